@@ -1,0 +1,1 @@
+"""Everything after training, on an exported model."""

@@ -1,0 +1,1 @@
+"""Everything before the model: corpora, annotation and encoding."""

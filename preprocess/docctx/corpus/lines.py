@@ -1,0 +1,46 @@
+"""The one place where users' bytes become lines of text."""
+
+import gzip
+import lzma
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from docctx.errors import InputError
+
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+
+
+def read_lines(path: Path | None) -> Iterator[str]:
+    """The lines of a file, plain or compressed, or of standard input, without their line ends."""
+    if path is None:
+        yield from decode_lines(sys.stdin.buffer, "standard input")
+        return
+    try:
+        with DECOMPRESSORS.get(path.suffix, open)(path, "rb") as stream:
+            yield from decode_lines(stream, str(path))
+    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be decompressed ({error}); fetch or compress it again") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+
+
+def decode_lines(stream: Iterable[bytes], name: str) -> Iterator[str]:
+    """Only a line feed ends a line, so U+2028 or a stray carriage return cannot shift a corpus."""
+    for number, raw in enumerate(stream, 1):
+        try:
+            # Files joined with `cat` have byte-order marks on later lines too.
+            line = raw.decode().removeprefix("\ufeff").rstrip("\r\n")
+        except UnicodeDecodeError as error:
+            raise _not_utf8(name, number, raw[error.start]) from None
+        if "\0" in line:  # UTF-16 without a byte-order mark decodes without complaint.
+            raise _not_utf8(name, number, 0)
+        yield line
+
+
+def _not_utf8(name: str, number: int, byte: int) -> InputError:
+    return InputError(
+        f"{name}, line {number:,}: byte 0x{byte:02x} is not UTF-8 text; convert the file, with iconv for example"
+    )

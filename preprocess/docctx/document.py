@@ -1,0 +1,51 @@
+"""The types every stage passes on. Annotation is stand-off: offsets count characters of `Sentence.text`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from unicodedata import normalize
+
+
+def clean_line(line: str) -> str:
+    """The form in which every stage sees a line of text."""
+    return normalize("NFC", line.strip())
+
+
+class Word(NamedTuple):
+    """A stretch of the text. A contraction that an analyser expands (`zum`) stays one word."""
+
+    start: int
+    end: int
+    text: str
+    lemma: str
+    upos: str
+
+
+class Span(NamedTuple):
+    """A label on the characters `start:end` of a sentence."""
+
+    start: int
+    end: int
+    value: str
+
+
+@dataclass(slots=True)
+class Sentence:
+    """One line of a corpus, which may hold no sentence or several."""
+
+    text: str
+    words: list[Word] = field(default_factory=list)
+    """In order and without overlap. Empty until an analyser or the input file gives them."""
+    layers: dict[str, list[Span]] = field(default_factory=dict)
+    """Spans by annotator name. In `chains` they are mentions, and those of one chain share a value."""
+
+
+@dataclass(slots=True)
+class Document:
+    language: str
+    sentences: list[Sentence]
+    id: str = ""
+
+    @classmethod
+    def from_lines(cls, language: str, lines: Iterable[str]) -> "Document":
+        return cls(language, [Sentence(clean_line(line)) for line in lines])

@@ -1,0 +1,31 @@
+"""Language codes as users type them."""
+
+import re
+
+from docctx.errors import OptionError
+
+ANALYSED_LANGUAGES = ("de", "en", "es", "fr", "it", "nl", "ro")
+"""The languages that get lemmas, parts of speech and synsets without any download."""
+
+
+def language_code(typed: str) -> str:
+    """The one spelling that is stored and compared: `pt_br` for `PT_br`."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", typed):
+        raise OptionError(f"{typed!r} is not a language code; write it like en or pt_BR")
+    return typed.lower()
+
+
+def base_language(code: str) -> str:
+    """The code without its region or script, by which backends are chosen: `pt` for `pt_br`."""
+    return code.partition("_")[0]
+
+
+def parse_pairs(typed: str) -> list[tuple[str, str]]:
+    """The directions in `en-de,de-en`, in order and without repeats."""
+    pairs = []
+    for pair in typed.replace(",", " ").split() or [typed]:
+        if pair.count("-") != 1:
+            raise OptionError(f"{pair!r} is not a language pair; write it like en-de or en-pt_BR")
+        source, target = pair.split("-")
+        pairs.append((language_code(source), language_code(target)))
+    return list(dict.fromkeys(pairs))

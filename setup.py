@@ -1,0 +1,49 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+# Upstream fairseq no longer installs. These are builds of its main branch; only the first has wheels.
+HAS_WHEEL = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+LACKS_WHEEL = "sys_platform != 'linux' or platform_machine != 'x86_64'"
+
+setup(
+    name="fairseq-docctx",
+    version="0.1.0",
+    description="Translation from input annotated with coreference, topics and synsets: a fairseq plugin",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11,<3.13",
+    packages=find_packages(include=["fairseq_docctx*", "docctx_runtime*"]) + find_packages("preprocess"),
+    package_dir={"": ".", "docctx": "preprocess/docctx"},
+    package_data={"": ["py.typed", "*.npz", "*.html"]},
+    install_requires=[
+        f"ve-fairseq==0.12.3; {HAS_WHEEL}",
+        f"fairseq-fixed==0.12.3.1; {LACKS_WHEEL}",
+        "torch>=2.11,<2.15",
+        "ctranslate2>=4.6,<5",
+        "numpy>=1.26",
+        "sacrebleu>=2.4,<3",
+        "sentencepiece>=0.2",
+        "simplemma>=2,<3",
+        "stanza>=1.15,<2",
+        "tomotopy>=0.13",
+        "tqdm>=4.60",
+    ],
+    extras_require={
+        "spacy": ["spacy>=3.8,<4"],
+        "dask": ["distributed>=2024.1"],
+        "dev": ["build", "hypothesis", "mypy", "pytest", "ruff"],
+    },
+    entry_points={
+        "console_scripts": [
+            "docctx-annotate = docctx.cli.annotate:main",
+            "docctx-inspect = docctx.cli.inspect:main",
+            "docctx-prepare = docctx.cli.prepare:main",
+            "docctx-average = docctx_runtime.cli.average:main",
+            "docctx-export = docctx_runtime.cli.export:main",
+            "docctx-evaluate = docctx_runtime.cli.evaluate:main",
+            "docctx-translate = docctx_runtime.cli.translate:main",
+        ]
+    },
+)

@@ -1,0 +1,1 @@
+"""Synsets as a language-independent annotation (España-Bonet and van Genabith, 2018)."""

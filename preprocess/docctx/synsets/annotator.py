@@ -1,0 +1,81 @@
+"""The `synset` layer."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from docctx.annotator import Annotator, DocumentReader, Rendering, TrainingText
+from docctx.document import Sentence, Span
+from docctx.errors import InputError
+from docctx.languages import base_language
+from docctx.options import AnnotationOptions
+from docctx.synsets.lookup import NEGATION, Matcher
+from docctx.synsets.store import LexiconFolder
+from docctx.synsets.tsv import compile_tsv
+from docctx.synsets.wordnet import compile_wordnets
+from docctx.synsets.words import coarse_pos
+
+RULES_VERSION = 1
+
+
+class SynsetAnnotator(Annotator):
+    name = "synset"
+
+    def __init__(self, options: AnnotationOptions, folder: Path) -> None:
+        super().__init__(options, folder)
+        self.rendering = Rendering.REPLACE if options.synsets == "replace" else Rendering.FACTOR
+        self._stored = LexiconFolder(folder)
+        self._matchers: dict[str, Matcher] = {}
+
+    def supports(self, language: str) -> bool:
+        lexicon = self._stored if self._stored.is_filled() else self._source
+        return base_language(language) in lexicon.digests()
+
+    def learn(self, text: TrainingText) -> None:
+        if not self._stored.is_filled():
+            self._stored.write({}, copy_from=self._source)
+
+    def identity(self, language: str) -> str:
+        language = base_language(language)
+        table = self._stored.digests().get(language)
+        return f"synset {RULES_VERSION} {language} {self.rendering.name} {self.options.senses} {table}"
+
+    def start(self, language: str) -> DocumentReader:
+        matcher = self._matcher(base_language(language))
+
+        def read(sentences: Sequence[Sentence]) -> list[list[Span]]:
+            return [self._spans(matcher, sentence) for sentence in sentences]
+
+        return read
+
+    def _spans(self, matcher: Matcher, sentence: Sentence) -> list[Span]:
+        words, table, spans = sentence.words, matcher.table, []
+        label_all = self.rendering is Rendering.REPLACE
+        for first, last, entry in matcher.match(words):
+            if entry and entry is not NEGATION:
+                value = table[entry[0]][entry[1]].partition(" ")[0]
+            elif label_all:
+                value = "NEG" if entry else coarse_pos(words[first])
+            else:
+                continue
+            spans.append(Span(words[first].start, words[last].end, value))
+        return spans
+
+    def _matcher(self, language: str) -> Matcher:
+        if language not in self._matchers:
+            if not self._stored.is_filled():
+                raise InputError(
+                    f"{self.folder}: holds no lexicon; copy the whole folder, or prepare it again"
+                )
+            self._matchers[language] = Matcher(language, self._stored.read(language))
+        return self._matchers[language]
+
+    @cached_property
+    def _source(self) -> LexiconFolder:
+        if self.options.lexicon != "wordnet":
+            return compile_tsv(Path(self.options.lexicon).expanduser())
+        if self.options.wordnet_dir:
+            return compile_wordnets(Path(self.options.wordnet_dir).expanduser())
+        from docctx.synsets.download import download_wordnets
+
+        return compile_wordnets(download_wordnets())

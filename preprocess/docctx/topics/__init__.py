@@ -1,0 +1,1 @@
+"""Document topics by latent Dirichlet allocation (España-Bonet 2018)."""

@@ -1,0 +1,91 @@
+"""The topic layer: every sentence carries the main topic of its document."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from docctx.annotator import Annotator, DocumentReader, Rendering, TrainingText
+from docctx.document import Sentence, Span
+from docctx.errors import InputError
+from docctx.languages import base_language
+from docctx.options import AnnotationOptions
+from docctx.topics.learning import learn_model
+from docctx.topics.model import TopicModel
+from docctx.topics.passages import content_words, sample_passages
+from docctx.topics.table import WordTopicTable
+
+logger = logging.getLogger(__name__)
+
+INFERENCE_VERSION = 1
+DEFAULT_TOPIC = 0
+"""For a document with no known word. Topics are numbered by size, so this is the largest."""
+
+
+class TopicAnnotator(Annotator):
+    name = "topic"
+
+    def __init__(self, options: AnnotationOptions, folder: Path) -> None:
+        super().__init__(options, folder)
+        self.rendering = Rendering.TAG if options.topic_as == "tag" else Rendering.FACTOR
+        self._path = folder / "topics.npz"
+
+    def learn(self, text: TrainingText) -> None:
+        if not self._path.exists():
+            languages = list(dict.fromkeys([*text.source_languages, *text.languages]))
+            passages = sample_passages(text.sample(languages), self.options.seed)
+            sources = [base_language(language) for language in text.source_languages]
+            learn_model(passages, sources, self.options.topics, self.options.seed).save(self._path)
+        for language in text.source_languages:
+            if not self._model.knows(language):
+                logger.warning(
+                    f"the topics were learnt without {language}: its documents get theirs from names "
+                    f"and other words spelt as in {', '.join(self._model.tables)}"
+                )
+
+    def value_meaning(self) -> str:
+        return self._digest
+
+    def identity(self, language: str) -> str:
+        return f"topic {INFERENCE_VERSION} {self._digest}"
+
+    def start(self, language: str) -> DocumentReader:
+        return _TopicSoFar(self._model.table(language)).read
+
+    def top_words(self, language: str | None = None, count: int = 10) -> list[list[str]]:
+        """Each topic's most frequent words, by default in the language that the topics were learnt in."""
+        return self._model.table(language or next(iter(self._model.tables))).top_words(count)
+
+    @cached_property
+    def _model(self) -> TopicModel:
+        return TopicModel.load(self._stored())
+
+    @cached_property
+    def _digest(self) -> str:
+        return sha256(self._stored().read_bytes()).hexdigest()[:16]
+
+    def _stored(self) -> Path:
+        if not self._path.is_file():
+            raise InputError(f"{self._path}: there is no topic model; run docctx-prepare with --topics")
+        return self._path
+
+
+class _TopicSoFar:
+    def __init__(self, table: WordTopicTable) -> None:
+        self._table = table
+        self._bag: Counter[int] = Counter()
+        self._words = self._words_inferred = 0
+        self._topic = DEFAULT_TOPIC
+
+    def read(self, sentences: Sequence[Sentence]) -> list[list[Span]]:
+        rows = self._table.rows(word for sentence in sentences for word in content_words(sentence))
+        self._bag.update(rows)
+        self._words += len(rows)
+        # Waiting for the document to grow by 1% keeps reading it line by line linear.
+        if self._words > 1.01 * self._words_inferred:
+            self._topic = int(self._table.mixture(self._bag).argmax())
+            self._words_inferred = self._words
+        value = f"{self._topic}_t"
+        return [[Span(0, len(sentence.text), value)] if sentence.text else [] for sentence in sentences]

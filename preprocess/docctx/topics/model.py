@@ -1,0 +1,59 @@
+"""The stored topic model: a word-topic table for each language, in one NumPy archive without pickles."""
+
+import json
+import zlib
+from functools import cached_property
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from docctx.errors import InputError
+from docctx.languages import base_language
+from docctx.storage import atomic_path
+from docctx.topics.table import WordTopicTable
+
+FORMAT_VERSION = 1
+
+
+class TopicModel:
+    def __init__(self, tables: dict[str, WordTopicTable]) -> None:
+        """`tables` is keyed by base language; the first is the one that the topics were learnt in."""
+        self.tables = tables
+
+    def knows(self, language: str) -> bool:
+        return base_language(language) in self.tables
+
+    def table(self, language: str) -> WordTopicTable:
+        """A language that training never saw has only the words it spells as a known one does."""
+        return self.tables.get(base_language(language)) or self._any_language
+
+    @cached_property
+    def _any_language(self) -> WordTopicTable:
+        return WordTopicTable.merged(list(self.tables.values()))
+
+    def save(self, path: Path) -> None:
+        words = {language: table.words for language, table in self.tables.items()}
+        header = json.dumps({"version": FORMAT_VERSION, "words": words}).encode()
+        counts = [table.counts for table in self.tables.values()]
+        with atomic_path(path) as partial, partial.open("wb") as stream:
+            np.savez_compressed(stream, *counts, header=np.frombuffer(header, np.uint8))
+
+    @classmethod
+    def load(cls, path: Path) -> "TopicModel":
+        try:
+            with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+                header = json.loads(archive["header"].tobytes())
+                if header["version"] > FORMAT_VERSION:
+                    raise InputError(
+                        f"{path}: the topic model has format {header['version']}, and this release reads "
+                        f"up to {FORMAT_VERSION}; upgrade fairseq-docctx"
+                    )
+                return cls(
+                    {
+                        language: WordTopicTable(words, archive[f"arr_{number}"])
+                        for number, (language, words) in enumerate(header["words"].items())
+                    }
+                )
+        except (BadZipFile, EOFError, KeyError, ValueError, zlib.error):
+            raise InputError(f"{path}: the topic model is damaged; copy or prepare it again") from None

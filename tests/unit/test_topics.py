@@ -65,7 +65,9 @@ def english(tmp_path_factory):
     return learnt(tmp_path_factory.mktemp("topic"), corpus(["en"]))
 
 
-@pytest.mark.parametrize("settings", [{}, {"lines": 1}, {"upos": "X"}, {"documents": 6, "lines": 3}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"documents": 90, "lines": 1}, {"upos": "X"}, {"documents": 6, "lines": 3}]
+)
 def test_each_subject_gets_its_own_topic(tmp_path, settings):
     annotator = learnt(tmp_path, corpus(["en"], **settings))
     assert sorted(subject_topics(annotator, "en", settings.get("upos", "NOUN"))) == ["0_t", "1_t", "2_t"]

@@ -22,8 +22,6 @@ MAX_TOPICS = 32_767
 """tomotopy's limit."""
 MAX_WORDS = 30_000
 MAX_TABLE_CELLS = 20_000_000
-SWEEPS = 500
-RESTARTS = 8
 SAMPLING_BUDGET = 20_000_000_000
 """Words x sweeps x cost of a word. A count and not a clock, so that a busy machine learns the same."""
 
@@ -69,19 +67,14 @@ def train_lda(documents: Sequence[Sequence[str]], topics: int, seed: int) -> Any
         import tomotopy
     except ImportError as error:
         raise BackendError(f"learning topics needs tomotopy ({error}); pip install tomotopy") from None
-
-    def sample(restart: int) -> Any:
-        lda = tomotopy.LDAModel(k=topics, alpha=ALPHA, eta=ETA, seed=(seed * RESTARTS + restart) % 2**31)
-        lda.optim_interval = 0
-        for words in documents:
-            lda.add_doc(words)
-        lda.train(min(sweeps, SWEEPS), workers=1, parallel=tomotopy.ParallelScheme.NONE)
-        return lda
-
-    sweeps = max(10, SAMPLING_BUDGET // (sum(map(len, documents)) * (topics + 100)))
-    # On a small corpus the sampler often sticks with two subjects in one topic, and trying again is cheap.
-    restarts = min(RESTARTS, 1 + sweeps // (SWEEPS * RESTARTS))
-    return max(map(sample, range(restarts)), key=lambda lda: lda.ll_per_word)
+    lda = tomotopy.LDAModel(k=topics, alpha=ALPHA, eta=ETA, seed=seed % 2**31)
+    lda.optim_interval = 0
+    for words in documents:
+        lda.add_doc(words)
+    sweep_cost = sum(map(len, documents)) * (topics + 100)
+    sweeps = min(max(SAMPLING_BUDGET // sweep_cost, 10), 500)
+    lda.train(sweeps, workers=1, parallel=tomotopy.ParallelScheme.NONE)
+    return lda
 
 
 def lda_table(lda: Any) -> WordTopicTable:

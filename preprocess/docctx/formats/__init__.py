@@ -1,0 +1,1 @@
+"""The forms in which annotated text is read and written."""

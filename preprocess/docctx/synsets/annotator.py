@@ -28,11 +28,19 @@ class SynsetAnnotator(Annotator):
         self._matchers: dict[str, Matcher] = {}
 
     def supports(self, language: str) -> bool:
+        if self.options.lexicon == "babelnet":
+            return True
         lexicon = self._stored if self._stored.is_filled() else self._source
         return base_language(language) in lexicon.digests()
 
     def learn(self, text: TrainingText) -> None:
-        if not self._stored.is_filled():
+        self._matchers.clear()
+        if self.options.lexicon == "babelnet":
+            from docctx.synsets.babelnet.lexicon import babelnet_tables
+
+            tables = babelnet_tables(text, self._stored)
+            self._stored.write(tables)
+        elif not self._stored.is_filled():
             self._stored.write({}, copy_from=self._source)
 
     def identity(self, language: str) -> str:
@@ -67,7 +75,9 @@ class SynsetAnnotator(Annotator):
                 raise InputError(
                     f"{self.folder}: holds no lexicon; copy the whole folder, or prepare it again"
                 )
-            self._matchers[language] = Matcher(language, self._stored.read(language))
+            self._matchers[language] = Matcher(
+                language, self._stored.read(language), multiwords=self.options.senses == "agreed"
+            )
         return self._matchers[language]
 
     @cached_property

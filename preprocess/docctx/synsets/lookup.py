@@ -15,23 +15,70 @@ Match = tuple[int, int, Entry | None]
 
 NEGATION: Entry = ("", "NEG")
 
-_spelling = lru_cache(maxsize=1 << 17)(lemma_key)
-
 
 class Matcher:
-    def __init__(self, language: str, table: Table) -> None:
+    def __init__(self, language: str, table: Table, *, multiwords: bool) -> None:
         self.language = language
         self.table = table
+        self._beginnings = _beginnings(table) if multiwords else set()
+        self._describe = lru_cache(maxsize=1 << 17)(self._describe_word)
 
     def match(self, words: Sequence[Word]) -> list[Match]:
-        """Every word is in one match."""
-        return [(index, index, self._entry(word)) for index, word in enumerate(words)]
+        """Every word is in one match: from left to right, the longest that fits."""
+        described = [self._describe(text, lemma, upos) for _, _, text, lemma, upos in words]
+        matches: list[Match] = []
+        last = -1
+        for first, (entry, _, beginnings) in enumerate(described):
+            if first <= last:
+                continue
+            last, phrases, end = first, beginnings, first + 1
+            while phrases and end < len(words):
+                gap = " " if words[end].start > words[end - 1].end else ""
+                longer = [phrase + gap + spelling for phrase in phrases for spelling in described[end][1]]
+                phrases = [phrase for phrase in longer if phrase in self._beginnings]
+                if phrases and (multiword := self._multiword(phrases, words[first : end + 1])):
+                    last, entry = end, multiword
+                end += 1
+            matches.append((first, last, entry))
+        return matches
 
-    def _entry(self, word: Word) -> Entry | None:
-        if is_negation(self.language, _spelling(word.text), word):
-            return NEGATION
-        if pos := CONTENT_POS.get(word.upos):
-            for lemma in (_spelling(word.lemma), _spelling(word.text)):
-                if lemma in self.table[pos]:
-                    return pos, lemma
+    def _describe_word(self, text: str, lemma: str, upos: str) -> tuple[Entry | None, list[str], list[str]]:
+        """Its entry, the spellings it may have in a multiword, and those of them that begin one."""
+        text, lemma = lemma_key(text), lemma_key(lemma)
+        if is_negation(self.language, text, upos):
+            return NEGATION, [], []  # In no multiword, so that NEG is never lost.
+        entry, spellings = None, [text]
+        if pos := CONTENT_POS.get(upos):
+            entry = next(((pos, key) for key in (lemma, text) if key in self.table[pos]), None)
+            spellings = list(dict.fromkeys([text, lemma]))
+        return entry, spellings, [spelling for spelling in spellings if spelling in self._beginnings]
+
+    def _multiword(self, phrases: list[str], words: Sequence[Word]) -> Entry | None:
+        for phrase in phrases:
+            for pos in "nvra":
+                if phrase in self.table[pos] and _can_be(pos, words):
+                    return pos, phrase
         return None
+
+
+def _can_be(pos: str, words: Sequence[Word]) -> bool:
+    """Keeps `the city` from being London's City, and `a man` from being anything."""
+    classes = [CONTENT_POS.get(word.upos) for word in words]
+    if pos == "n":
+        return "n" in classes and classes[0] is not None and classes[-1] is not None
+    return "v" in (classes[0], classes[-1]) if pos == "v" else "v" not in classes or len(words) > 1
+
+
+def _beginnings(table: Table) -> set[str]:
+    """Each lemma that an analyser may split, and what is left of it when words are taken off its end."""
+    found = set()
+    for lemmas in table.values():
+        for lemma in lemmas:
+            if " " in lemma or "-" in lemma or "'" in lemma:
+                found.add(lemma)
+                for end, character in enumerate(lemma):
+                    if character in " -'":
+                        found.add(lemma[:end])
+                        if character != " ":
+                            found.add(lemma[: end + 1])
+    return found

@@ -15,8 +15,8 @@ logger = logging.getLogger(__name__)
 OMW_CODES = {"de": "deu", "en": "eng", "es": "spa", "fr": "fra", "it": "ita", "nl": "nld", "ro": "ron"}
 POS_OF_SENSE_KEY = {"1": "n", "2": "v", "3": "a", "4": "r", "5": "a"}
 
-# Debian's build and WordNet 3.1 move this sense, among thousands, away from the offset that OMW uses.
-PROBE_SENSE, PROBE_OFFSET = "be%2:42:03::", "02604760"
+# Debian's build moves this sense, among thousands, away from the offset that OMW uses.
+PROBE_SENSE, PROBE_OFFSET = "say%2:32:00::", "01009240"
 
 
 class EnglishSense(NamedTuple):

@@ -24,9 +24,9 @@ NEGATIONS = {
 }
 
 
-def is_negation(language: str, spelling: str, word: Word) -> bool:
+def is_negation(language: str, spelling: str, upos: str) -> bool:
     """The noun in `un pas` or `No. 5` is none."""
-    return spelling in NEGATIONS.get(language, ()) and word.upos not in ("NOUN", "PROPN")
+    return spelling in NEGATIONS.get(language, ()) and upos not in ("NOUN", "PROPN")
 
 
 def coarse_pos(word: Word) -> str:

@@ -1,0 +1,1 @@
+"""BabelNet, through its makers' `babelnet` package."""

@@ -1,0 +1,42 @@
+"""docctx-annotate"""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+
+from docctx.cli.arguments import (
+    add_annotation_arguments,
+    add_input_arguments,
+    annotation_options,
+    worker_count,
+)
+from docctx.cli.running import command
+from docctx.languages import language_code
+
+
+@command
+def main(argv: Sequence[str] | None) -> None:
+    parser = ArgumentParser(prog="docctx-annotate", description="Print text with its annotation.")
+    parser.add_argument("--lang", required=True, help="the language of the text")
+    parser.add_argument("--format", choices=("text", "conllu", "html"), default="text", help="default: text")
+    add_input_arguments(parser)
+    add_annotation_arguments(parser)
+    args = parser.parse_args(argv)
+
+    from pathlib import Path
+
+    from docctx.annotator import Rendering
+    from docctx.corpus.documents import into_blocks, read_rows
+    from docctx.corpus.sides import input_side
+    from docctx.encoding.encoder import TextEncoder
+    from docctx.formats.writing import write_documents
+    from docctx.pipeline.pipeline import Pipeline
+    from docctx.preparation.annotate import annotating
+
+    language, options = language_code(args.lang), annotation_options(args)
+    columns = Pipeline(options, Path()).rendered_as(Rendering.FACTOR)
+    sides = [input_side(language, args.file, args.input_format, columns)]
+    passages = (block[language] for block in into_blocks(sides, read_rows(sides, args.docids)))
+    base = TextEncoder.load(args.like) if args.like else None
+    with annotating(language, passages, options, base, worker_count(args, options), args.dask) as annotation:
+        write_documents(annotation.documents, language, annotation.pipeline, args.format, sys.stdout)

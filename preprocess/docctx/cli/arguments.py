@@ -1,0 +1,74 @@
+"""Command-line arguments that several commands share."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import fields, replace
+from pathlib import Path
+
+from docctx.options import AnnotationOptions
+
+
+def positive(typed: str) -> int:
+    if not typed.isdecimal() or int(typed) < 1:
+        raise ArgumentTypeError(f"must be a whole number of 1 or more, not {typed!r}")
+    return int(typed)
+
+
+def add_annotation_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("annotation")
+    for declared in fields(AnnotationOptions):
+        settings = dict(declared.metadata)
+        if declared.default:
+            settings["help"] += f" (default: {declared.default})"
+        group.add_argument("--" + declared.name.replace("_", "-"), default=SUPPRESS, **settings)
+    group.add_argument(
+        "--like",
+        type=Path,
+        metavar="BIN",
+        help="use this data-bin's pieces, dictionaries, topics and senses, and its options unless others are given",
+    )
+    group.add_argument(
+        "--workers", type=positive, metavar="N", help="processes (default: one a core; 1 with Stanza)"
+    )
+    group.add_argument("--dask", metavar="ADDRESS", help="a Dask scheduler whose workers do the work instead")
+
+
+def annotation_options(args: Namespace) -> AnnotationOptions:
+    base = AnnotationOptions()
+    if args.like:
+        from docctx.encoding.encoder import TextEncoder
+
+        base = TextEncoder.load(args.like).pipeline.options
+    return replace(base, **{f.name: getattr(args, f.name) for f in fields(base) if hasattr(args, f.name)})
+
+
+def worker_count(args: Namespace, options: AnnotationOptions) -> int:
+    from docctx.pipeline.workers import core_count
+
+    # Stanza uses every core or a GPU by itself, and each copy of it takes gigabytes.
+    return args.workers or (1 if "stanza" in (options.analyser, options.resolver) else core_count())
+
+
+def add_input_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", type=_file_or_stdin, metavar="FILE", help="default: standard input"
+    )
+    parser.add_argument(
+        "--docids",
+        type=Path,
+        metavar="FILE",
+        help="one document id a line; a blank line also ends a document",
+    )
+    parser.add_argument(
+        "--input-format",
+        choices=("text", "factored", "conllu", "sgml"),
+        help="default: by the file's ending (.factored, .conllu, .sgm, .xml), else text",
+    )
+
+
+def add_direction_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-s", "--source-lang", metavar="LANG", help="needed if there are several")
+    parser.add_argument("-t", "--target-lang", metavar="LANG", help="needed if there are several")
+
+
+def _file_or_stdin(typed: str) -> Path | None:
+    return None if typed == "-" else Path(typed)

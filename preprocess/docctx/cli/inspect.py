@@ -1,0 +1,49 @@
+"""docctx-inspect"""
+
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from docctx.cli.arguments import add_direction_arguments, positive
+from docctx.cli.running import command
+from docctx.errors import OptionError
+
+
+@command
+def main(argv: Sequence[str] | None) -> None:
+    parser = ArgumentParser(prog="docctx-inspect", description="Show what a model receives from a data-bin.")
+    parser.add_argument("bin", type=Path, metavar="BIN")
+    shown = parser.add_mutually_exclusive_group(required=True)
+    shown.add_argument("--line", type=positive, metavar="N", help="a stored pair, counted from 1")
+    shown.add_argument("--text", nargs="+", metavar="LINE", help="the lines of a document of your own")
+    shown.add_argument("--topics", action="store_true", help="the top words of each topic")
+    parser.add_argument(
+        "--split", choices=("train", "valid", "dev", "test"), help="default: the first that is there"
+    )
+    add_direction_arguments(parser)
+    args = parser.parse_args(argv)
+
+    from docctx.document import Document
+    from docctx.encoding.databin import DataBin
+    from docctx.encoding.inspection import describe, stored_pair
+    from docctx.encoding.stream import SourceStream
+
+    databin = DataBin(args.bin)
+    encoder = databin.encoder
+    split = args.split or next(filter(databin.pairs, ("train", "valid", "test")), "train")
+    split = "valid" if split == "dev" else split
+    source, target = databin.first_direction(split, args.source_lang, args.target_lang)
+    if args.topics:
+        if not encoder.pipeline.options.topics:
+            raise OptionError(f"{args.bin} has no topics; prepare it with --topics N")
+        for number, words in enumerate(encoder.pipeline.topic_words(source)):
+            print(f"<{number}_t>", *words)
+    elif args.text:
+        sentences = Document.from_lines(source, args.text).sentences
+        tables = SourceStream(encoder, source, target).encode(sentences, look_ahead=False)
+        print("\n\n".join("\n".join(describe(rows, None, encoder.vocabulary)) for rows in tables))
+    else:
+        print(f"{split} {source}-{target}, line {args.line}")
+        print(
+            "\n".join(describe(*stored_pair(databin, split, source, target, args.line), encoder.vocabulary))
+        )

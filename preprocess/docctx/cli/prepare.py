@@ -1,0 +1,49 @@
+"""docctx-prepare"""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from docctx.cli.arguments import add_annotation_arguments, annotation_options, positive, worker_count
+from docctx.cli.running import command
+from docctx.errors import OptionError
+
+
+@command
+def main(argv: Sequence[str] | None) -> None:
+    parser = ArgumentParser(
+        prog="docctx-prepare", description="Annotate and encode corpora for fairseq-train."
+    )
+    folders = {"action": "append", "type": Path, "metavar": "DIR", "default": []}
+    parser.add_argument("--corpus", help="a folder of train, dev and test files; repeatable", **folders)  # type: ignore[arg-type]
+    parser.add_argument("--back-translated", help="a corpus whose source side is machine output", **folders)  # type: ignore[arg-type]
+    parser.add_argument("--pairs", required=True, metavar="en-de,de-en", help="the directions")
+    parser.add_argument("--destdir", required=True, type=Path, metavar="BIN")
+    parser.add_argument("--vocab-size", type=positive, metavar="N", help="pieces at most (default: 8000)")
+    parser.add_argument(
+        "--factor-min-count", type=positive, metavar="N", help="rarer factor values share one id (default: 2)"
+    )
+    add_annotation_arguments(parser)
+    args = parser.parse_args(argv)
+    if not args.corpus + args.back_translated:
+        parser.error("the following arguments are required: --corpus")
+    if args.like and args.vocab_size:
+        raise OptionError("--like keeps that data-bin's pieces; leave out --vocab-size")
+
+    from docctx.preparation.prepare import prepare
+
+    options = annotation_options(args)
+    sizes = {name: getattr(args, name) for name in ("vocab_size", "factor_min_count") if getattr(args, name)}
+    summary = prepare(
+        args.corpus,
+        args.pairs,
+        args.destdir,
+        options,
+        back_translated=args.back_translated,
+        like=args.like,
+        workers=worker_count(args, options),
+        dask=args.dask,
+        **sizes,
+    )
+    print(summary, file=sys.stderr)

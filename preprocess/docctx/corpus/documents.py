@@ -1,0 +1,149 @@
+"""Aligning the sides of a corpus line by line, and finding where its documents begin."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from docctx.corpus.sides import Segment, Side
+from docctx.document import Sentence
+from docctx.errors import InputError
+from docctx.passage import Block, Passage
+
+BLOCK_LINES = 1000
+MAX_DOCUMENT_LINES = 250_000
+BLANK: Segment = (None, "", None)
+
+
+class Row(NamedTuple):
+    """One line of every side."""
+
+    opens: str | None
+    """The id of the document that begins here, if one does. It is empty where the corpus has no ids."""
+    blank: bool
+    segments: tuple[Segment, ...]
+
+
+def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row]:
+    """A document runs to a line that is blank on every side, a new id, or the end."""
+    files = [*sides, Side("", docids)] if docids else list(sides)
+    streams = [side.segments() for side in files]
+    current, after_blank, first_odd_blank = None, True, 0
+    with closing(_SeenIds()) as seen:
+        for number, segments in enumerate(zip_longest(*streams), 1):
+            if None in segments:
+                if any(segment and segment[1] for segment in segments):
+                    raise _unequal(files, streams, segments, number, current, first_odd_blank)
+                if segments[0] is None:
+                    continue
+                segments = tuple(segment or BLANK for segment in segments)
+            name = segments[0][0]
+            if docids:
+                name, segments = segments[-1][1], segments[:-1]
+            blanks = [segment[1] for segment in segments].count("")
+            if blanks == len(segments):
+                after_blank = True
+                yield Row(None, True, segments)
+                continue
+            if blanks and not first_odd_blank:
+                first_odd_blank = number
+            if docids and not name:
+                raise InputError(
+                    f"{docids}, line {number:,}: no document id; give one for every line of text"
+                )
+            if name != current:
+                seen.add(name, files[-1 if docids else 0].name, number)
+            yield Row((name or "") if after_blank or name != current else None, False, segments)
+            current, after_blank = name, False
+
+
+def has_document_marks(sides: Sequence[Side], docids: Path | None) -> bool:
+    """Whether there are ids, or a blank line with text before and after it."""
+    openings = (row.opens for row in read_rows(sides, docids) if row.opens is not None)
+    return bool(next(openings, "")) or next(openings, None) is not None
+
+
+def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
+    held: list[Row] = []
+    for row in rows:
+        if row.blank:
+            held.append(row)
+            continue
+        if held:
+            yield from held
+            held.clear()
+        yield row
+
+
+def into_blocks(sides: Sequence[Side], rows: Iterable[Row], lines: int = BLOCK_LINES) -> Iterator[Block]:
+    """Whole documents, gathered until they have `lines` lines."""
+    held: list[Row] = []
+    opened = 0
+    for number, row in enumerate(rows):
+        if row.opens is not None:
+            opened = number
+            if len(held) >= lines:
+                yield as_block(sides, held)
+                held = []
+        elif number - opened >= MAX_DOCUMENT_LINES:
+            raise InputError(
+                f"{sides[0].name}, line {opened + 1:,}: a document of over {MAX_DOCUMENT_LINES:,} lines begins; "
+                "mark where its documents end, with blank lines or a docids file"
+            )
+        held.append(row)
+    if held:
+        yield as_block(sides, held)
+
+
+def as_block(sides: Sequence[Side], rows: Sequence[Row]) -> Block:
+    starts = [index for index, row in enumerate(rows) if row.opens is not None or index == 0]
+    ids = [rows[index].opens or "" for index in starts]
+    block = {}
+    for side, segments in zip(sides, zip(*(row.segments for row in rows), strict=True), strict=True):
+        _, lines, given = zip(*segments, strict=True)
+        sentences = [sentence or Sentence("") for sentence in given] if any(given) else None
+        block[side.language] = Passage(side.language, list(lines), starts, ids, sentences)
+    return block
+
+
+class _SeenIds:
+    """On disk, so that memory does not grow with the number of documents."""
+
+    def __init__(self) -> None:
+        self._ids = sqlite3.connect("", check_same_thread=False)
+        self._ids.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
+
+    def add(self, name: str | None, file: str, line: int) -> None:
+        try:
+            self._ids.execute("INSERT INTO ids VALUES (?, ?)", (name, line))
+        except sqlite3.IntegrityError:
+            (first,) = self._ids.execute("SELECT line FROM ids WHERE id = ?", (name,)).fetchone()
+            raise InputError(
+                f'{file}, line {line:,}: document "{name}" began at line {first:,} and comes back after '
+                "another; keep a document's lines together, or give each part its own id"
+            ) from None
+
+    def close(self) -> None:
+        self._ids.close()
+
+
+def _unequal(
+    files: Sequence[Side],
+    streams: Sequence[Iterator[Segment]],
+    row: Sequence[Segment | None],
+    number: int,
+    document: str | None,
+    first_odd_blank: int,
+) -> InputError:
+    short = row.index(None)
+    long = next(index for index, segment in enumerate(row) if segment and segment[1])
+    place = f'the shorter ends in document "{document}"' if document else "every line needs its counterpart"
+    if first_odd_blank:
+        place = f"they may part at line {first_odd_blank:,}, which is blank on one side only"
+    counts = sum(1 for _ in files[short].segments()) if files[short].path else number - 1
+    return InputError(
+        f"{files[short].name} has {counts:,} lines but {files[long].name} has "
+        f"{number + sum(1 for _ in streams[long]):,}; {place}; align the files"
+    )

@@ -1,0 +1,136 @@
+"""Finding the parallel files in a corpus folder."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from docctx.corpus import markup
+from docctx.corpus.documents import has_document_marks, into_blocks, read_rows, without_trailing_blanks
+from docctx.corpus.lines import DECOMPRESSORS
+from docctx.corpus.sides import Side
+from docctx.errors import InputError
+from docctx.passage import Block
+
+SPLITS = {"train": "train", "dev": "valid", "valid": "valid", "test": "test", "tst": "test"}
+SPLIT = f"(?P<split>{'|'.join(SPLITS)})"
+LANGUAGE = r"(?P<language>[a-z][a-z0-9_]*)"
+# Files with the same `stem` are translations of each other. The first pattern that matches decides.
+FILE_NAMES = [
+    ("text", re.compile(rf"(?P<stem>{SPLIT})\.(?!xml$){LANGUAGE}")),
+    ("factored", re.compile(rf"(?P<stem>{SPLIT})\.{LANGUAGE}\.factored")),
+    ("conllu", re.compile(rf"(?P<stem>{SPLIT})\.{LANGUAGE}\.conllu")),
+    ("talks", re.compile(rf"(?P<stem>{SPLIT}\.tags\.[^.]+)\.{LANGUAGE}")),
+    ("sgml", re.compile(rf"(?P<stem>.*?{SPLIT}.*?)(-src|-ref)?\.(?!all\.){LANGUAGE}\.(xml|sgml?)")),
+    ("sgml", re.compile(rf"(?P<stem>.*?{SPLIT}.*?)(?P<language>)\.xml")),
+]
+
+
+@dataclass(frozen=True)
+class ParallelFiles:
+    """Files that translate each other line by line, and the directions they serve."""
+
+    corpus: str
+    split: str
+    pairs: list[tuple[str, str]]
+    sides: list[Side]
+    """A test set may lack the target side."""
+    docids: Path | None
+    back_translated: bool = False
+
+    @property
+    def sources(self) -> list[str]:
+        return sorted({source for source, _ in self.pairs})
+
+    @property
+    def targets(self) -> list[str]:
+        return sorted({target for _, target in self.pairs} & {side.language for side in self.sides})
+
+    @cached_property
+    def has_documents(self) -> bool:
+        return has_document_marks(self.sides, self.docids)
+
+    def blocks(self) -> Iterator[Block]:
+        rows = without_trailing_blanks(read_rows(self.sides, self.docids))
+        if not self.has_documents:
+            rows = (row._replace(opens="") for row in rows)
+        return into_blocks(self.sides, rows)
+
+
+def find_files(
+    folder: Path, name: str, pairs: Sequence[tuple[str, str]], columns: tuple[str, ...]
+) -> list[ParallelFiles]:
+    """The sets of files in `folder` that serve any of `pairs`. `columns` names the factors in use."""
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder} is not a folder; a corpus is a folder of files such as train.en, train.de"
+        )
+    paths = _by_plain_name(folder)
+    groups = _group_by_stem(paths, {language for pair in pairs for language in pair}, columns)
+    found = []
+    for (split, stem), (sides, present) in groups.items():
+        served = [
+            (source, target)
+            for source, target in pairs
+            if source in sides
+            and (target in sides or (split == "test" and present == {source}))
+            and not any(twin in groups for twin in _named_for(split, stem, source, target))
+        ]
+        if served:
+            sources = {source for source, _ in served}
+            used = [
+                sides[language] for language in sorted({*sources, *dict(map(reversed, served))} & {*sides})
+            ]
+            used = [side if side.language in sources else replace(side, factor_files={}) for side in used]
+            found.append(ParallelFiles(name, split, served, used, paths.get(f"{stem}.docids")))
+    if not found:
+        source, target = pairs[0]
+        raise InputError(
+            f"{folder} has no files for {', '.join(map('-'.join, pairs))}; "
+            f"name them like train.{source} and train.{target}, or change --pairs"
+        )
+    return found
+
+
+def _by_plain_name(folder: Path) -> dict[str, Path]:
+    paths: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        name = (path.stem if path.suffix in DECOMPRESSORS else path.name).lower()
+        # Where both are there, the plain file is the one that was unpacked, and perhaps edited since.
+        if not path.is_dir() and not name.startswith("."):
+            paths.setdefault(name, path)
+    return paths
+
+
+def _group_by_stem(
+    paths: dict[str, Path], languages: set[str], columns: tuple[str, ...]
+) -> dict[tuple[str, str], tuple[dict[str, Side], set[str]]]:
+    """By split and stem: the sides in `languages`, and every language that has a file."""
+    groups: dict[tuple[str, str], tuple[dict[str, Side], set[str]]] = defaultdict(lambda: ({}, set()))
+    for name, path in paths.items():
+        matches = ((format, pattern.fullmatch(name)) for format, pattern in FILE_NAMES)
+        format, match = next(((format, match) for format, match in matches if match), ("", None))
+        if not match or match["language"] == "docids":
+            continue
+        sides, present = groups[SPLITS[match["split"]], match["stem"]]
+        found = {match["language"]} if match["language"] else markup.languages_in(path)
+        present |= found
+        for language in sorted(found & languages):
+            if language in sides and sides[language].format != "text":
+                raise InputError(
+                    f"{sides[language].path} and {path} both hold the {language} text; remove one"
+                )
+            # An annotated file sorts after the plain one that it was made from, and replaces it.
+            beside = {factor: f"{match['stem']}.{language}.{factor.lower()}" for factor in columns}
+            factor_files = {factor: paths[file] for factor, file in beside.items() if file in paths}
+            sides[language] = Side(language, path, format, factor_files, columns)
+    return groups
+
+
+def _named_for(split: str, stem: str, source: str, target: str) -> Iterator[tuple[str, str]]:
+    """What this set would be called in the other direction: campaigns publish much the same text for both."""
+    for joint in ("-", ""):
+        if source != target and f"{target}{joint}{source}" in stem:
+            yield split, stem.replace(f"{target}{joint}{source}", f"{source}{joint}{target}")

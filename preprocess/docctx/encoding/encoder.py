@@ -1,0 +1,111 @@
+"""A pipeline with its vocabulary: all that turns raw text into a model's input, and where it is stored."""
+
+import json
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from docctx.annotator import Rendering
+from docctx.encoding.pieces import Pieces
+from docctx.encoding.rendering import render
+from docctx.encoding.sequences import Sequences
+from docctx.encoding.vocabulary import Vocabulary
+from docctx.errors import OptionError
+from docctx.languages import ANALYSED_LANGUAGES, base_language, language_code
+from docctx.options import AnnotationOptions
+from docctx.passage import Layer, digest
+from docctx.pipeline.pipeline import Pipeline
+from docctx.storage import read_json, write_json
+
+logger = logging.getLogger(__name__)
+
+FOLDER = "encoder"
+"""Its place in a data-bin and in an exported model."""
+KIND, VERSION = "docctx data-bin or model", 1
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    pipeline: Pipeline
+    vocabulary: Vocabulary
+    source_languages: Sequence[str]
+    """Those that have been prepared with this vocabulary."""
+
+    @classmethod
+    def load(cls, parent: str | os.PathLike[str]) -> "TextEncoder":
+        """The encoder of a data-bin or an exported model."""
+        folder = Path(parent) / FOLDER
+        stored = read_json(Path(parent) / "encoder.json", KIND, VERSION)
+        options = AnnotationOptions(**stored["annotation"])
+        options = replace(options, model_dir=os.environ.get("DOCCTX_MODEL_DIR", options.model_dir))
+        pieces = Pieces((folder / "pieces.model").read_bytes())
+        vocabulary = Vocabulary(pieces, stored["target_languages"], stored["tags"], stored["factors"])
+        return cls(Pipeline(options, folder), vocabulary, stored["source_languages"])
+
+    def save(self, parent: Path) -> None:
+        """Complete the folder in which the pipeline's annotators have stored their files."""
+        (parent / FOLDER).mkdir(exist_ok=True)
+        (parent / FOLDER / "pieces.model").write_bytes(self.vocabulary.pieces.model)
+        content = {"source_languages": self.source_languages, **self._description()}
+        write_json(parent / "encoder.json", KIND, VERSION, content)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two encoders if a model trained with one can read the other's output."""
+        description = self._description()
+        description["annotation"] = [self.pipeline.options.coref, self.pipeline.options.synsets]
+        meanings = [annotator.value_meaning() for annotator in self.pipeline.annotators.values()]
+        return digest(self.vocabulary.pieces.model, json.dumps(description), *meanings)
+
+    @property
+    def factor_columns(self) -> tuple[str, ...]:
+        """The factors that `word|factor` text has."""
+        return self.pipeline.rendered_as(Rendering.FACTOR)
+
+    def encode(self, lines: Sequence[str], starts: Sequence[int], layers: Mapping[str, Layer]) -> Sequences:
+        return render(lines, starts, layers, self.pipeline.renderings, self.vocabulary)
+
+    def direction(self, source: str | None, target: str | None) -> tuple[str, str]:
+        """Check the languages that a user asked for. One may be left out where there is no choice."""
+        source = _choose(source, self.source_languages, "source", "-s")
+        target = _choose(target, self.vocabulary.target_languages, "target", "-t")
+        if target not in self.vocabulary.target_languages:
+            known = ", ".join(self.vocabulary.target_languages)
+            raise OptionError(
+                f"unknown target language {target!r}: the model translates into {known}; change -t"
+            )
+        if source not in self.source_languages:
+            if base_language(source) not in ANALYSED_LANGUAGES:
+                raise OptionError(
+                    f"unknown source language {source!r}: the model knows {', '.join(self.source_languages)}; "
+                    "change -s, or add the language with docctx-prepare --like"
+                )
+            logger.warning("the source language %s was not seen in training", source)
+        if lacking := [name for name in self.pipeline.annotators if not self.pipeline.supports(name, source)]:
+            logger.warning(
+                "%s text goes without %s unless the input supplies it", source, " and ".join(lacking)
+            )
+        return source, target
+
+    def _description(self) -> dict[str, object]:
+        options = self.pipeline.options
+        # The lexicon has been compiled into the folder, so its place on this machine is nobody's business.
+        model_dir = options.model_dir and str(Path(options.model_dir).resolve())
+        portable = replace(options, wordnet_dir=None, lexicon=Path(options.lexicon).name, model_dir=model_dir)
+        return {
+            "annotation": asdict(portable),
+            "target_languages": self.vocabulary.target_languages,
+            "tags": self.vocabulary.tag_values,
+            "factors": self.vocabulary.factor_values,
+        }
+
+
+def _choose(typed: str | None, known: Sequence[str], role: str, flag: str) -> str:
+    if typed:
+        return language_code(typed)
+    if len(known) > 1:
+        raise OptionError(f"there are several {role} languages ({', '.join(known)}); choose one with {flag}")
+    return known[0]

@@ -1,0 +1,45 @@
+"""What the model receives for one pair, as a table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from docctx.encoding.databin import DataBin
+from docctx.encoding.pieces import EOS
+from docctx.encoding.sequences import Ids
+from docctx.encoding.vocabulary import Vocabulary, tag_rows
+from docctx.errors import OptionError
+
+
+def stored_pair(databin: DataBin, split: str, source: str, target: str, line: int) -> tuple[Ids, Ids | None]:
+    """The source rows and target ids of a line, counted from 1 through the corpora in their order."""
+    remaining = line - 1
+    for stored in databin.find(split, source, target):
+        if remaining < stored.lines:
+            rows, targets = databin.source(stored, source)[remaining], databin.target(stored, target)
+            tags = (
+                databin.encoder.vocabulary.direction_tags(target, stored.back_translated) if len(rows) else []
+            )
+            rows = np.concatenate((tag_rows(tags, rows.shape[1]), rows))
+            return rows, None if targets is None else targets[remaining][:, 0]
+        remaining -= stored.lines
+    raise OptionError(
+        f"--line {line}: the {split} data for {source}-{target} has {line - 1 - remaining:,} lines"
+    )
+
+
+def describe(rows: Ids, target: Ids | None, vocabulary: Vocabulary) -> Iterator[str]:
+    if not len(rows):
+        yield "(an empty line: the model is not asked)"
+        return
+    rows = np.concatenate((rows, tag_rows([EOS], rows.shape[1])))
+    symbols = [vocabulary.source_symbols, *map(vocabulary.factor_symbols, vocabulary.factor_values)]
+    table = [["id", "piece", *vocabulary.factor_values]]
+    table += [
+        [str(row[0]), *(names[i] for names, i in zip(symbols, row, strict=True))] for row in rows.tolist()
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+    if target is not None:
+        yield "\ntarget: " + " ".join(vocabulary.pieces.symbols[i] for i in [*target.tolist(), EOS])

@@ -1,0 +1,98 @@
+"""From text and its layers to the ids that the encoder receives. Markup never travels as text."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from docctx.annotator import Rendering
+from docctx.encoding.sequences import Ids, Sequences, join, ranges
+from docctx.encoding.vocabulary import Vocabulary, tag_rows
+from docctx.passage import Layer
+
+CONTEXT_BUDGET = 256
+"""Context is added, nearest sentence first, only while the source stays within this many tokens."""
+
+
+def render(
+    lines: Sequence[str],
+    document_starts: Sequence[int],
+    layers: Mapping[str, Layer],
+    renderings: Mapping[str, Rendering],
+    vocabulary: Vocabulary,
+) -> Sequences:
+    """Each line becomes: its sentence tags, each context sentence and `<sep>`, then the sentence."""
+
+    def rendered_as(rendering: Rendering) -> list[str]:
+        return [name for name in renderings if renderings[name] is rendering]
+
+    if not layers and not vocabulary.factor_values:
+        return vocabulary.pieces.encode(lines)
+    streams = 1 + len(vocabulary.factor_values)
+    # Offsets into all the lines end to end, each after the space with which its pieces begin.
+    widths = np.array([len(line) + bool(line) for line in lines], np.int64)
+    line_starts = np.cumsum(widths) - widths + 1
+
+    def place(layer: Layer) -> tuple[Ids, Ids]:
+        shift = np.repeat(line_starts, layer.counts)
+        return layer.starts + shift, layer.ends + shift
+
+    def value_ids(name: str) -> Ids:
+        return vocabulary.ids(name, layers[name].values)[layers[name].codes]
+
+    if replacing := rendered_as(Rendering.REPLACE):
+        layer = layers[replacing[0]]
+        body = Sequences.from_lengths(tag_rows(value_ids(replacing[0]), streams), layer.counts)
+        anchors = place(layer)[0]
+    else:
+        pieces = vocabulary.pieces.encode(lines)
+        body = Sequences(tag_rows(pieces.rows[:, 0], streams), pieces.offsets)
+        anchors = vocabulary.pieces.anchors(pieces.rows[:, 0])
+
+    for stream, name in enumerate(rendered_as(Rendering.FACTOR), 1):
+        first, last = (np.searchsorted(anchors, edge) for edge in place(layers[name]))
+        body.rows[ranges(first, last - first), stream] = np.repeat(value_ids(name), last - first)
+    if bracketed := [layers[name] for name in rendered_as(Rendering.BRACKETS)]:
+        body = _with_brackets(body, anchors, bracketed, [place(layer)[0] for layer in bracketed], vocabulary)
+
+    tags = [
+        Sequences.from_lengths(tag_rows(value_ids(name), streams), layers[name].counts)
+        for name in rendered_as(Rendering.TAG)
+    ]
+    context = _context(body, document_starts, vocabulary) if "context" not in layers else []
+    return join([*tags, *context, body])
+
+
+def _with_brackets(
+    body: Sequences, anchors: Ids, layers: Sequence[Layer], starts: Sequence[Ids], vocabulary: Vocabulary
+) -> Sequences:
+    """`<b_crf> value <e_crf>` goes before the token in which a span begins."""
+    values = vocabulary.pieces.encode([value for layer in layers for value in layer.span_values()])
+    opening, closing = (
+        Sequences.from_lengths(np.full((len(values), 1), vocabulary.tag(tag)), np.ones(len(values), np.int64))
+        for tag in ("<b_crf>", "<e_crf>")
+    )
+    brackets = join([opening, values, closing])
+    holding = np.searchsorted(anchors, np.concatenate(starts), "right") - 1
+    before = np.repeat(np.searchsorted(anchors, anchors[holding]), brackets.lengths)
+    rows = np.insert(body.rows, before, tag_rows(brackets.rows[:, 0], body.rows.shape[1]), axis=0)
+    return Sequences(rows, body.offsets + np.searchsorted(np.sort(before), body.offsets))
+
+
+def _context(body: Sequences, document_starts: Sequence[int], vocabulary: Vocabulary) -> list[Sequences]:
+    """The previous sentences, farthest first. The last stream tells how far back each one is."""
+    distances = vocabulary.factor_values.get("context", ())
+    if not distances:
+        return []
+    wanted = body.lengths > 0
+    separators = tag_rows(np.full(wanted.sum(), vocabulary.tag("<sep>")), body.rows.shape[1])
+    closed = join([body, Sequences.from_lengths(separators, wanted.astype(np.int64))])
+    line = np.arange(len(body))
+    document_start = np.asarray(document_starts)[np.searchsorted(document_starts, line, "right") - 1]
+    total, context = body.lengths, []
+    for distance, factor_id in enumerate(vocabulary.ids("context", distances), 1):
+        earlier = np.maximum(line - distance, 0)
+        total = total + closed.lengths[earlier]
+        wanted &= (line - distance >= document_start) & (total <= CONTEXT_BUDGET)
+        context.append(closed.take(earlier, wanted))
+        context[-1].rows[:, -1] = factor_id
+    return context[::-1]

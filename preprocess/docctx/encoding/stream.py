@@ -1,0 +1,55 @@
+"""Encoding raw text as it arrives."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from docctx.document import Sentence
+from docctx.encoding.encoder import TextEncoder
+from docctx.encoding.sequences import Ids
+from docctx.encoding.vocabulary import tag_rows
+from docctx.passage import Layer
+
+
+class SourceStream:
+    """Remembers the document so far, so that lines can be encoded in batches of any size."""
+
+    def __init__(self, encoder: TextEncoder, source: str, target: str) -> None:
+        self._encoder = encoder
+        self._source = source
+        vocabulary = encoder.vocabulary
+        self._direction = tag_rows(vocabulary.direction_tags(target), 1 + len(vocabulary.factor_values))
+        self._annotate = encoder.pipeline.start(source)
+        self._previous: list[Sentence] = []
+
+    def encode(
+        self, sentences: Sequence[Sentence], starts: Sequence[int] = (), look_ahead: bool = True
+    ) -> list[Ids]:
+        """The rows of each sentence; none for an empty one.
+
+        A document begins at each index in `starts` and after an empty line. Without `look_ahead`, a
+        sentence's annotation is that of the lines up to it, however many more are in the batch.
+        """
+        pipeline = self._encoder.pipeline
+        if pipeline.reads_words:
+            pipeline.analyse(self._source, sentences)
+        after_blanks = (index + 1 for index, sentence in enumerate(sentences) if not sentence.text)
+        openings = {*starts, *after_blanks}
+        for first, last in pairwise(sorted({0, *openings, len(sentences)})):
+            if first in openings:
+                self._annotate = pipeline.start(self._source)
+            step = last - first if look_ahead or not pipeline.looks_ahead else 1
+            for index in range(first, last, step):
+                self._annotate(sentences[index : index + step])
+        if len(sentences) in openings:
+            self._annotate = pipeline.start(self._source)
+
+        known = len(self._previous)
+        window = [*self._previous, *sentences]
+        window_starts = sorted({0, *(known + index for index in openings)})
+        layers = {name: Layer.from_spans([s.layers[name] for s in window]) for name in pipeline.annotators}
+        encoded = self._encoder.encode([sentence.text for sentence in window], window_starts, layers)
+        self._previous = window[max(window_starts[-1], len(window) - pipeline.options.context) :]
+        rows = (encoded[line] for line in range(known, len(window)))
+        return [np.concatenate((self._direction, line)) if len(line) else line for line in rows]

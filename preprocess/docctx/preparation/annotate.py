@@ -1,0 +1,95 @@
+"""Annotating text outside a data-bin: docctx-annotate, and the same from Python."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, tee
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from docctx.document import Document
+from docctx.encoding.encoder import FOLDER, TextEncoder
+from docctx.languages import language_code
+from docctx.options import AnnotationOptions
+from docctx.passage import Block, Passage
+from docctx.pipeline.cache import LayerCache
+from docctx.pipeline.pipeline import Pipeline
+from docctx.pipeline.workers import Workers, start_workers
+from docctx.preparation.inheritance import inherit
+from docctx.preparation.jobs import Jobs
+from docctx.preparation.survey import SAMPLE_CHARACTERS, given_layers
+from docctx.preparation.training_text import CorpusText
+from docctx.storage import cache_folder
+
+
+@dataclass(frozen=True)
+class Annotation:
+    pipeline: Pipeline
+    documents: Iterator[Document]
+
+
+def annotate(
+    documents: Sequence[Document],
+    options: AnnotationOptions | None = None,
+    like: str | os.PathLike[str] | None = None,
+) -> list[Document]:
+    """Annotated copies of documents in one language. Topics are learnt from them, or are those of `like`."""
+    if not documents:
+        return []
+    language = language_code(documents[0].language)
+    base = TextEncoder.load(like) if like else None
+    options = options or (base.pipeline.options if base else AnnotationOptions())
+    passages = (Passage(language, [s.text for s in d.sentences], [0], [d.id], d.sentences) for d in documents)
+    with annotating(language, passages, options, base) as annotation:
+        return list(annotation.documents)
+
+
+@contextmanager
+def annotating(
+    language: str,
+    passages: Iterable[Passage],
+    options: AnnotationOptions,
+    base: TextEncoder | None,
+    workers: int = 1,
+    dask: str | None = None,
+) -> Iterator[Annotation]:
+    """Annotate a stream. What has to be learnt is learnt from its beginning."""
+    cache = cache_folder()
+    cache.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=cache) as scratch, start_workers(workers, dask) as pool:
+        pipeline = Pipeline(options, Path(scratch) / FOLDER)
+        if base:
+            inherit(base, pipeline)
+        passages = iter(passages)
+        needs_text = (options.topics and not base) or options.lexicon == "babelnet"
+        beginning = _take(passages, SAMPLE_CHARACTERS if needs_text else 0)
+        languages = sorted({language, *(base.source_languages if base else ())})
+        pipeline.check_languages(languages, given_layers(beginning[0]) if beginning else ())
+        blocks: list[Block] = [{language: passage} for passage in beginning]
+        jobs = Jobs(options, Path(scratch), LayerCache(cache))
+        if beginning:
+            pipeline.learn(CorpusText([language], blocks, lambda _: blocks, pipeline, jobs, pool))
+        yield Annotation(pipeline, _annotated(chain(beginning, passages), pipeline, jobs, pool))
+
+
+def _take(passages: Iterator[Passage], characters: int) -> list[Passage]:
+    taken = []
+    for passage in passages:
+        taken.append(passage)
+        characters -= sum(map(len, passage.lines))
+        if characters <= 0:
+            break
+    return taken
+
+
+def _annotated(
+    passages: Iterable[Passage], pipeline: Pipeline, jobs: Jobs, pool: Workers
+) -> Iterator[Document]:
+    ours, theirs = tee(passages)
+    for passage, layers in zip(ours, pool.map(jobs.annotate, theirs), strict=True):
+        sentences = pipeline.analysed(passage, jobs.cache)
+        for name, layer in layers.items():
+            for sentence, spans in zip(sentences, layer.spans(), strict=True):
+                sentence.layers[name] = spans
+        yield from passage.documents(sentences)

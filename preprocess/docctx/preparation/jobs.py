@@ -1,0 +1,114 @@
+"""The work on one block, as it is sent to a worker. Workers find the pipeline on disk and keep it loaded."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from docctx.annotator import Rendering
+from docctx.encoding.encoder import FOLDER, TextEncoder
+from docctx.encoding.sequences import Ids, Sequences
+from docctx.options import AnnotationOptions
+from docctx.passage import Block, Layer, Passage
+from docctx.pipeline.cache import LayerCache
+from docctx.pipeline.pipeline import Pipeline
+
+COUNTED = Rendering.FACTOR, Rendering.TAG, Rendering.REPLACE
+"""The renderings whose values need a dictionary."""
+
+_load_pipeline = lru_cache(maxsize=1)(Pipeline)
+_load_encoder = lru_cache(maxsize=1)(TextEncoder.load)
+_ONE_AT_A_TIME = Lock()
+
+
+@contextmanager
+def _working() -> Iterator[None]:
+    """A Dask worker has several threads, but annotators keep state."""
+    with _ONE_AT_A_TIME:
+        # Words and spans form no cycles, and collecting after every few hundred of them is a third of the time.
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
+
+
+@dataclass(frozen=True)
+class EncodedBlock:
+    sources: dict[str, Sequences]
+    sentence_lengths: dict[str, Ids]
+    targets: dict[str, Sequences]
+    tallies: dict[str, Counter[str]]
+    """By source language, what the summary reports."""
+
+
+@dataclass(frozen=True)
+class Jobs:
+    options: AnnotationOptions
+    folder: Path
+    """The data-bin in the making."""
+    cache: LayerCache
+
+    def analyse(self, block: Block) -> None:
+        """Fill the cache, which is quicker to read than words are to send back."""
+        with _working():
+            for passage in block.values():
+                _load_pipeline(self.options, self.folder / FOLDER).cache_words(passage, self.cache)
+
+    def annotate(self, passage: Passage) -> dict[str, Layer]:
+        with _working():
+            return _load_pipeline(self.options, self.folder / FOLDER).layers(passage, self.cache)
+
+    def count_values(self, passage: Passage) -> tuple[int, dict[str, dict[str, int]]]:
+        with _working():
+            pipeline = _load_pipeline(self.options, self.folder / FOLDER)
+            layers = pipeline.layers(passage, self.cache)
+            return len(passage.lines), {
+                name: layers[name].value_counts() for name in pipeline.rendered_as(*COUNTED)
+            }
+
+    def encode(self, sources: list[str], targets: list[str], block: Block) -> EncodedBlock:
+        with _working():
+            encoder = _load_encoder(self.folder)
+            encoded = EncodedBlock({}, {}, {}, {})
+            for language in sources:
+                passage = block[language]
+                layers = encoder.pipeline.layers(passage, self.cache)
+                encoded.sources[language] = rows = encoder.encode(passage.lines, passage.starts, layers)
+                encoded.sentence_lengths[language] = _sentence_lengths(rows, layers, encoder)
+                encoded.tallies[language] = _tally(passage, layers)
+            for language in targets:
+                encoded.targets[language] = encoder.vocabulary.pieces.encode(block[language].lines)
+            return encoded
+
+
+def _sentence_lengths(source: Sequences, layers: dict[str, Layer], encoder: TextEncoder) -> Ids:
+    lengths = source.lengths - sum(
+        layers[name].counts for name in encoder.pipeline.rendered_as(Rendering.TAG)
+    )
+    if encoder.pipeline.options.context:
+        lengths = lengths - np.diff(np.searchsorted(np.flatnonzero(source.rows[:, -1]), source.offsets))
+    return lengths
+
+
+def _tally(passage: Passage, layers: dict[str, Layer]) -> Counter[str]:
+    tally = Counter(documents=len(passage.starts), sentences=len(passage.lines) - passage.lines.count(""))
+    tally.update({name: len(layer.codes) for name, layer in layers.items()})
+    if synsets := layers.get("synset"):
+        is_synset = [not value.isalpha() or not value.isupper() for value in synsets.values]
+        chosen = np.array(is_synset, bool)[synsets.codes]
+        tally["synset"] = int(chosen.sum())
+        tally["words"] = sum(line.count(" ") + 1 for line in passage.lines if line)
+    if topics := layers.get("topic"):
+        spans_before = np.concatenate(([0], np.cumsum(topics.counts)))[[*passage.starts, len(passage.lines)]]
+        first_spans = spans_before[:-1][np.diff(spans_before) > 0]
+        tally.update(f"topic {topics.values[code]}" for code in topics.codes[first_spans].tolist())
+    return tally

@@ -1,0 +1,193 @@
+"""The steps of docctx-prepare."""
+
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tqdm import tqdm
+
+from docctx.annotator import Rendering
+from docctx.corpus.folder import ParallelFiles, find_files
+from docctx.encoding import databin
+from docctx.encoding.encoder import FOLDER, TextEncoder
+from docctx.encoding.pieces import Pieces, learn_pieces
+from docctx.encoding.vocabulary import Vocabulary, frequent_values
+from docctx.errors import InputError, OptionError
+from docctx.languages import parse_pairs
+from docctx.options import AnnotationOptions
+from docctx.passage import Block
+from docctx.pipeline.cache import LayerCache
+from docctx.pipeline.pipeline import Pipeline
+from docctx.pipeline.workers import Workers, start_workers
+from docctx.preparation.inheritance import inherit
+from docctx.preparation.jobs import COUNTED, Jobs
+from docctx.preparation.summary import Summary
+from docctx.preparation.survey import survey
+from docctx.preparation.training_text import CorpusText
+from docctx.storage import cache_folder, output_folder
+
+logger = logging.getLogger(__name__)
+Location = str | os.PathLike[str]
+
+
+def prepare(
+    corpora: Sequence[Location],
+    pairs: str,
+    destdir: Location,
+    options: AnnotationOptions | None = None,
+    *,
+    back_translated: Sequence[Location] = (),
+    like: Location | None = None,
+    vocab_size: int = 8000,
+    factor_min_count: int = 2,
+    workers: int = 1,
+    dask: str | None = None,
+) -> Summary:
+    """Annotate and encode corpora. The arguments are those of docctx-prepare."""
+    base = TextEncoder.load(like) if like else None
+    options = options or (base.pipeline.options if base else AnnotationOptions())
+    with output_folder(Path(destdir)) as folder, start_workers(workers, dask) as pool:
+        pipeline = Pipeline(options, folder / FOLDER)
+        sets = _find_sets(corpora, back_translated, parse_pairs(pairs), pipeline)
+        found = survey(sets, with_context=bool(options.coref or options.topics or options.context))
+        training = [
+            (files, n) for files, n in zip(sets, found.lines, strict=True) if files.split == "train" and n
+        ]
+        targets = _target_languages(sets, [files for files, _ in training], base)
+        sources = sorted({language for files in sets for language in files.sources})
+        known = sorted({*sources, *(base.source_languages if base else ())})
+        pipeline.check_languages(known, found.given)
+
+        if base:
+            pieces, values = base.vocabulary.pieces, inherit(base, pipeline)
+        else:
+            logger.info("learning pieces")
+            pieces, values = Pieces(learn_pieces(found.sample.word_counts(), vocab_size)), {}
+        new = [name for name in pipeline.rendered_as(*COUNTED) if name not in values]
+        if new and not training:
+            raise OptionError(
+                f"{like} has no {new[0]} values, and there is no training data to learn them from"
+            )
+        jobs = Jobs(options, folder, LayerCache(cache_folder()))
+        pipeline.learn(
+            CorpusText(sources, found.sample.blocks(), partial(_source_blocks, sets), pipeline, jobs, pool)
+        )
+        if new:
+            counts = _count_values(training, jobs, pool)
+            for name in new:
+                is_tag = pipeline.renderings[name] is Rendering.TAG
+                values[name] = frequent_values(counts[name], 1 if is_tag else factor_min_count)
+
+        encoder = TextEncoder(pipeline, _vocabulary(pieces, targets, values, pipeline), known)
+        encoder.save(folder)
+        return _write_sets(sets, found.lines, encoder.vocabulary, jobs, pool)
+
+
+def _find_sets(
+    corpora: Sequence[Location],
+    back_translated: Sequence[Location],
+    pairs: list[tuple[str, str]],
+    pipeline: Pipeline,
+) -> list[ParallelFiles]:
+    sets: list[ParallelFiles] = []
+    names: Counter[str] = Counter()
+    for index, folder in enumerate(map(Path, [*corpora, *back_translated])):
+        names[name := folder.resolve().name] += 1
+        name += f"-{names[name]}" * (names[name] > 1)
+        for files in find_files(folder, name, pairs, pipeline.rendered_as(Rendering.FACTOR)):
+            sets.append(replace(files, back_translated=index >= len(corpora) and files.split == "train"))
+    for source, target in pairs:
+        if not any((source, target) in files.pairs for files in sets):
+            raise InputError(
+                f"no corpus has files for {source}-{target}; add train.{source} and train.{target}, or change --pairs"
+            )
+    return sets
+
+
+def _target_languages(
+    sets: Sequence[ParallelFiles], training: Sequence[ParallelFiles], base: TextEncoder | None
+) -> list[str]:
+    if not training and not base:
+        raise InputError(
+            "there is no training text; add train files, or give --like BIN to prepare test data"
+        )
+    known = list(base.vocabulary.target_languages) if base else []
+    known += sorted({language for files in training for language in files.targets} - set(known))
+    for source, target in (pair for files in sets for pair in files.pairs):
+        if target not in known:
+            raise OptionError(
+                f"unknown target language {target!r} in {source}-{target}: there is training data only into "
+                f"{', '.join(known)}; change --pairs"
+            )
+    return known
+
+
+def _source_blocks(sets: Sequence[ParallelFiles], language: str) -> Iterator[Block]:
+    return (block for files in sets if language in files.sources for block in files.blocks())
+
+
+def _progress(step: str, total: int) -> tqdm:
+    logger.info("%s %s lines", step, f"{total:,}")
+    return tqdm(desc=step, total=total, unit=" lines", unit_scale=True, leave=False, disable=None)
+
+
+def _count_values(
+    training: Sequence[tuple[ParallelFiles, int]], jobs: Jobs, pool: Workers
+) -> dict[str, Counter[str]]:
+    passages = (block[code] for files, _ in training for block in files.blocks() for code in files.sources)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    with _progress("annotating", sum(lines * len(files.sources) for files, lines in training)) as progress:
+        for lines, found in pool.map(jobs.count_values, passages):
+            progress.update(lines)
+            for name, values in found.items():
+                counts[name].update(values)
+    return counts
+
+
+def _vocabulary(
+    pieces: Pieces, targets: list[str], values: dict[str, Sequence[str]], pipeline: Pipeline
+) -> Vocabulary:
+    tags = {name: values[name] for name in pipeline.rendered_as(Rendering.TAG, Rendering.REPLACE)}
+    factors = {name: values[name] for name in pipeline.rendered_as(Rendering.FACTOR)}
+    if pipeline.options.context:
+        factors["context"] = [str(distance + 1) for distance in range(pipeline.options.context)]
+    return Vocabulary(pieces, targets, tags, factors)
+
+
+def _write_sets(
+    sets: Sequence[ParallelFiles], lines: Sequence[int], vocabulary: Vocabulary, jobs: Jobs, pool: Workers
+) -> Summary:
+    summary, stored_sets, id_type = Summary(vocabulary), [], databin.id_type(vocabulary)
+    with _progress("encoding", sum(lines)) as progress:
+        for number, (files, count) in enumerate(zip(sets, lines, strict=True)):
+            pairs = list(map("-".join, files.pairs))
+            stored = databin.StoredSet(
+                files.corpus,
+                files.split,
+                number,
+                count,
+                pairs,
+                files.sources,
+                files.targets,
+                files.back_translated,
+            )
+            path, written = partial(stored.path, jobs.folder), 0
+            for block in pool.map(partial(jobs.encode, files.sources, files.targets), files.blocks()):
+                for role, side in (("source", block.sources), ("target", block.targets)):
+                    for language, encoded in side.items():
+                        databin.append(path(role, language, "ids"), encoded.rows, id_type)
+                        databin.append(path(role, language, "lengths"), encoded.lengths, databin.LENGTH_TYPE)
+                for language, lengths in block.sentence_lengths.items():
+                    databin.append(path("source", language, "own"), lengths, databin.LENGTH_TYPE)
+                summary.add(files, written, block)
+                written += len(lengths)
+                progress.update(len(lengths))
+            if written != count:
+                raise InputError(f"{files.sides[0].name} changed while it was being read; run again")
+            stored_sets += [stored] * bool(count)
+    databin.write_manifest(jobs.folder, stored_sets)
+    return summary

@@ -1,0 +1,69 @@
+"""What docctx-prepare reports when it is done."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from docctx.corpus.folder import ParallelFiles
+from docctx.encoding.databin import LENGTH_LIMIT
+from docctx.encoding.vocabulary import Vocabulary
+from docctx.preparation.jobs import EncodedBlock
+
+LISTED_LINES = 5
+LISTED_TOPICS = 10
+
+
+class Summary:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        """By split and source language."""
+        self.left_out: Counter[tuple[str, str, str]] = Counter()
+        """Training pairs by corpus, direction and reason."""
+        self._first_lines: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+
+    def add(self, files: ParallelFiles, lines_before: int, block: EncodedBlock) -> None:
+        for language, tally in block.tallies.items():
+            self.tallies[files.split, language].update(tally)
+        for source, target in files.pairs if files.split == "train" else ():
+            sources, targets = block.sources[source].lengths, block.targets[target].lengths
+            tags = len(self._vocabulary.direction_tags(target, files.back_translated))
+            reasons = {
+                "have an empty side": (sources == 0) != (targets == 0),
+                f"are over {LENGTH_LIMIT} tokens long": (sources * targets > 0)
+                & ((sources + tags >= LENGTH_LIMIT) | (targets >= LENGTH_LIMIT)),
+            }
+            for reason, lines in reasons.items():
+                if lines.any():
+                    key = files.corpus, f"{source}-{target}", reason
+                    self.left_out[key] += int(lines.sum())
+                    listed = self._first_lines[key]
+                    listed += (lines.nonzero()[0][: LISTED_LINES - len(listed)] + lines_before + 1).tolist()
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        vocabulary = self._vocabulary
+        factors = [f"{len(values):,} values of {name}" for name, values in vocabulary.factor_values.items()]
+        yield ", ".join([f"{len(vocabulary.pieces):,} pieces", f"{len(vocabulary.tags):,} tags", *factors])
+        for (split, language), tally in self.tallies.items():
+            yield f"{split} {language}: " + "; ".join(_facts(tally))
+        for key, count in self.left_out.items():
+            lines = ", ".join(map(str, self._first_lines[key])) + ", ..." * (count > LISTED_LINES)
+            yield f"left out of training: {count:,} {key[1]} pairs of {key[0]} that {key[2]} (lines {lines})"
+        if not self.left_out and any(split == "train" for split, _ in self.tallies):
+            yield "left out of training: nothing"
+
+
+def _facts(tally: Counter[str]) -> Iterator[str]:
+    yield f"{tally['documents']:,} documents, {tally['sentences']:,} sentences"
+    if "chains" in tally:
+        yield f"{tally['chains']:,} mentions found, {tally['coref']:,} tagged"
+    if "synset" in tally:
+        yield f"{100 * tally['synset'] / max(tally['words'], 1):.1f} synsets in 100 words"
+    topics = [(name, count) for name, count in tally.most_common() if name.startswith("topic ")]
+    if topics:
+        listed = [f"{name.removeprefix('topic ')} {count:,}" for name, count in topics[:LISTED_TOPICS]]
+        if rest := topics[LISTED_TOPICS:]:
+            listed.append(f"{len(rest)} more of {rest[-1][1]:,} to {rest[0][1]:,}")
+        yield "documents by topic: " + ", ".join(listed)

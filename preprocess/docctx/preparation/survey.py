@@ -1,0 +1,91 @@
+"""The first pass over the corpora: it finds bad input before any slow work, and draws a sample."""
+
+import heapq
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zlib import crc32
+
+from tqdm import tqdm
+
+from docctx.corpus.folder import ParallelFiles
+from docctx.passage import Block, Passage
+from docctx.pipeline.registry import WORD_FACTORS
+
+logger = logging.getLogger(__name__)
+
+SAMPLE_CHARACTERS = 64_000_000
+"""Pieces, topics and sense rankings are learnt from this much of the training text at most."""
+
+
+class Sample:
+    """The blocks with the lowest hashes, so that it is repeatable and any prefix of it is a fair sample."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[int, int, int, Block]] = []
+        self._characters = self._offered = 0
+        self._languages: set[str] = set()
+        self._first_of_a_language: list[Block] = []
+
+    def offer(self, block: Block) -> None:
+        if not self._languages.issuperset(block):  # A language with little text must not be missed.
+            self._languages.update(block)
+            self._first_of_a_language.append(block)
+            return
+        self._offered += 1
+        size = sum(sum(map(len, passage.lines)) for passage in block.values())
+        rank = crc32(f"{self._offered}".encode().ljust(8) * 3)
+        heapq.heappush(self._heap, (-rank, self._offered, size, block))
+        self._characters += size
+        while self._characters > SAMPLE_CHARACTERS:
+            self._characters -= heapq.heappop(self._heap)[2]
+
+    def blocks(self) -> list[Block]:
+        return self._first_of_a_language + [entry[3] for entry in sorted(self._heap, reverse=True)]
+
+    def word_counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for block in self.blocks():
+            for passage in block.values():
+                counts.update(" ".join(passage.lines).split(" "))
+        return counts
+
+
+@dataclass(frozen=True)
+class Survey:
+    lines: list[int]
+    """Of each set of files."""
+    sample: Sample
+    given: set[tuple[str, str]]
+    """The layers that input files supply, each with its language."""
+
+
+def given_layers(passage: Passage) -> set[tuple[str, str]]:
+    names = {name for sentence in passage.given or () for name in sentence.layers}
+    if any(sentence.words for sentence in passage.given or ()):
+        names.update(WORD_FACTORS)
+    return {(name, passage.language) for name in names}
+
+
+def survey(sets: Sequence[ParallelFiles], with_context: bool) -> Survey:
+    found = Survey([], Sample(), set())
+    with tqdm(desc="reading", unit=" lines", unit_scale=True, leave=False, disable=None) as progress:
+        for files in sets:
+            found.lines.append(0)
+            for block in files.blocks():
+                count = len(block[files.sources[0]].lines)
+                found.lines[-1] += count
+                progress.update(count)
+                found.given.update(*map(given_layers, block.values()))
+                if files.split == "train":
+                    found.sample.offer(block)
+    for files in sets:
+        if not files.has_documents:
+            logger.log(
+                logging.WARNING if with_context else logging.INFO,
+                "%s has no docids file and no blank lines, so each line is a document: coreference is found "
+                "only within a line, topics are those of single lines, and there is no context",
+                files.sides[0].name,
+            )
+    return found

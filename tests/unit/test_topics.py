@@ -13,6 +13,7 @@ from docctx.errors import InputError, OptionError
 from docctx.options import AnnotationOptions
 from docctx.topics import passages
 from docctx.topics.annotator import TopicAnnotator
+from docctx.topics.cognates import CognateTable
 from docctx.topics.table import WordTopicTable
 
 SUBJECTS = ("sea", "law", "food")
@@ -119,10 +120,12 @@ def test_unlinked_languages_get_their_own_topics_and_a_warning(tmp_path, caplog)
     assert "no training text links fr with en, de" in caplog.text
 
 
-def test_an_unseen_language_is_read_by_shared_spellings(english, caplog):
+def test_an_unseen_language_is_read_by_cognates_but_not_by_short_words(english, caplog):
     again = learnt(english.folder, [], sources=("ro",))
     assert "learnt without ro" in caplog.text
-    assert [topic(again, "ro", f"ceva en{s}1") for s in SUBJECTS] == subject_topics(english, "en")
+    assert [topic(again, "ro", f"ceva én{s}1ul") for s in SUBJECTS] == subject_topics(english, "en")
+    assert again.top_words("ro") == english.top_words("en")
+    assert CognateTable([WordTopicTable(["die", "paris"], np.ones((2, 3)))]).rows(["die", "parís"]) == [0]
 
 
 def test_the_seed_decides_the_bytes(tmp_path):
@@ -168,9 +171,14 @@ def test_inference_does_not_import_tomotopy(english):
     subprocess.run([sys.executable, "-c", script, english.folder], check=True)
 
 
-def test_what_cannot_be_learnt_is_refused(tmp_path):
-    with pytest.raises(InputError, match="no content words"):
-        learnt(tmp_path, corpus(["en"], upos="PUNCT"))
+def test_text_without_content_words_gets_the_default_topic_and_a_warning(tmp_path, caplog):
+    annotator = learnt(tmp_path, corpus(["en"], upos="PUNCT"))
+    assert "no content words" in caplog.text
+    assert topic(annotator, "en", "ensea1") == topic(annotator, "ro", "ensea1") == "0_t"
+    assert annotator.top_words() == [[], [], []]
+
+
+def test_more_topics_than_the_sampler_takes_are_refused(tmp_path):
     with pytest.raises(OptionError, match="at most 32,767"):
         learnt(tmp_path, corpus(["en"]), topics=40_000)
 

@@ -45,7 +45,7 @@ let pinned = null;
 
 function show(target) {
   const chains = [pinned, chainOf(target.closest(".mention"))].filter(Boolean);
-  const rule = chains.length ? `${chains} { outline: 2px solid var(--colour);
+  const rule = chains.length ? `${chains} { outline: 2px solid var(--colour); outline-offset: -2px;
     background: hsl(var(--hue) 90% 60% / .5); }` : "";
   if (highlight.textContent !== rule) highlight.textContent = rule;
 

@@ -21,7 +21,7 @@ _TAG = re.compile(rf"<{_TAG_NAME}>")
 _TAG_IN_TEXT = re.compile(rf"(<{_TAG_NAME}>) ?")
 _IN_ANY_TEXT = (rf"[|{OPENNMT_SEPARATOR}]", rf"<(?={_TAG_NAME}>)")
 _escape_text = Escape(*_IN_ANY_TEXT)
-_escape_token = Escape(*_IN_ANY_TEXT, r"\s")
+_escape_token = Escape(*_IN_ANY_TEXT, r"\s", r"\A<(?=sep>\Z)")  # <sep> ends a sentence of context.
 _escape_value = Escape(*_IN_ANY_TEXT, r"\s", rf"\A{NO_VALUE}\Z")
 
 Layers = Mapping[Rendering, list[list[Span]]]

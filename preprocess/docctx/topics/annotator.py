@@ -42,7 +42,7 @@ class TopicAnnotator(Annotator):
             if not self._model.knows(language):
                 logger.warning(
                     f"the topics were learnt without {language}: its documents get theirs from names "
-                    f"and other words spelt as in {', '.join(self._model.tables)}"
+                    f"and words that resemble those of {', '.join(self._model.tables)}"
                 )
 
     def value_meaning(self) -> str:
@@ -55,8 +55,10 @@ class TopicAnnotator(Annotator):
         return _TopicSoFar(self._model.table(language)).read
 
     def top_words(self, language: str | None = None, count: int = 10) -> list[list[str]]:
-        """Each topic's most frequent words, by default in the language that the topics were learnt in."""
-        return self._model.table(language or next(iter(self._model.tables))).top_words(count)
+        """Each topic's commonest words. The first language stands in for none, or for an unseen one."""
+        if language is None or not self._model.knows(language):
+            language = next(iter(self._model.tables))
+        return self._model.table(language).top_words(count)
 
     @cached_property
     def _model(self) -> TopicModel:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from docctx.errors import BackendError, InputError, OptionError
+from docctx.errors import BackendError, OptionError
 from docctx.topics.model import TopicModel
 from docctx.topics.passages import Passage, choose_vocabulary
 from docctx.topics.projection import SentenceTopics, project, sentence_topics
@@ -37,7 +37,8 @@ def learn_model(passages: Sequence[Passage], preferred: Sequence[str], topics: i
         if (words := choose_vocabulary(passages, language, size))
     }
     if not waiting:
-        raise InputError("the training text has no content words to learn topics from; leave out --topics")
+        logger.warning("the text has no content words to learn topics from, so every document gets topic 0")
+        return TopicModel(dict.fromkeys(preferred, WordTopicTable([], np.zeros((0, topics), np.float32))))
 
     tables: dict[str, WordTopicTable] = {}
     labelled: dict[int, SentenceTopics] = {}

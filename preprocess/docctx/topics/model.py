@@ -11,6 +11,7 @@ import numpy as np
 from docctx.errors import InputError
 from docctx.languages import base_language
 from docctx.storage import atomic_path
+from docctx.topics.cognates import CognateTable
 from docctx.topics.table import WordTopicTable
 
 FORMAT_VERSION = 1
@@ -25,12 +26,11 @@ class TopicModel:
         return base_language(language) in self.tables
 
     def table(self, language: str) -> WordTopicTable:
-        """A language that training never saw has only the words it spells as a known one does."""
         return self.tables.get(base_language(language)) or self._any_language
 
     @cached_property
     def _any_language(self) -> WordTopicTable:
-        return WordTopicTable.merged(list(self.tables.values()))
+        return CognateTable(list(self.tables.values()))
 
     def save(self, path: Path) -> None:
         words = {language: table.words for language, table in self.tables.items()}

@@ -18,15 +18,6 @@ class WordTopicTable:
         self.words = words
         self.counts = counts
 
-    @classmethod
-    def merged(cls, tables: Sequence["WordTopicTable"]) -> "WordTopicTable":
-        """All the tables' words, whatever their language."""
-        words = sorted({word for table in tables for word in table.words})
-        whole = cls(words, np.zeros((len(words), tables[0].counts.shape[1]), np.float32))
-        for table in tables:
-            whole.counts[whole.rows(table.words)] += table.counts
-        return whole
-
     @cached_property
     def _row_of(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}

@@ -22,6 +22,7 @@ setup(
         f"fairseq-fixed==0.12.3.1; {LACKS_WHEEL}",
         "torch>=2.11,<2.15",
         "ctranslate2>=4.6,<5",
+        "hydra-core>=1.3,<1.4",  # fairseq uses an interface that 1.4 removes.
         "numpy>=1.26",
         "sacrebleu>=2.4,<3",
         "sentencepiece>=0.2",

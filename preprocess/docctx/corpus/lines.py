@@ -16,7 +16,9 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.op
 def read_lines(path: Path | None) -> Iterator[str]:
     """The lines of a file, plain or compressed, or of standard input, without their line ends."""
     if path is None:
-        yield from decode_lines(sys.stdin.buffer, "standard input")
+        # A reader of its own: at exit, Python aborts if a thread is still waiting inside `sys.stdin`.
+        with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+            yield from decode_lines(stream, "standard input")
         return
     try:
         with DECOMPRESSORS.get(path.suffix, open)(path, "rb") as stream:

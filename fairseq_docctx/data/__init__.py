@@ -1,0 +1,1 @@
+"""From a data-bin or typed lines to batches."""

@@ -1,0 +1,43 @@
+"""Grouping pairs of like length into batches, with none left over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from docctx.encoding.sequences import Ids
+from fairseq_docctx.compat import batch_by_size
+from fairseq_docctx.data.parallel import ParallelDataset
+from fairseq_docctx.data.sampling import draw
+
+
+@dataclass(frozen=True)
+class BatchLimits:
+    max_tokens: int | None
+    max_sentences: int | None
+    multiple: int = 1
+
+    def batches(self, indices: Ids, sizes: Ids) -> list[Ids]:
+        """`sizes` is by index. Among equal sizes the order of `indices` is kept."""
+        ordered = indices[np.argsort(sizes[indices], kind="stable")]
+        found = batch_by_size(sizes[ordered], self.max_tokens, self.max_sentences, self.multiple)
+        return [ordered[positions] for positions in found if len(positions)]
+
+
+def training_batches(
+    dataset: ParallelDataset, wanted: Sequence[int], limits: BatchLimits, seed: int, epoch: int
+) -> list[Ids]:
+    """`wanted` is how many pairs each bitext gives."""
+    drawn = [
+        dataset.offsets[number] + draw(len(bitext.lines), count, epoch, (seed, number))
+        for number, (bitext, count) in enumerate(zip(dataset.bitexts, wanted, strict=True))
+    ]
+    return limits.batches(
+        np.random.default_rng((seed, epoch, 0)).permutation(np.concatenate(drawn)), dataset.sizes
+    )
+
+
+def evaluation_batches(dataset: ParallelDataset, limits: BatchLimits) -> list[Ids]:
+    """Every line once, and one bitext to a batch."""
+    spans = zip(dataset.offsets[:-1], dataset.offsets[1:], strict=True)
+    return [batch for start, end in spans for batch in limits.batches(np.arange(start, end), dataset.sizes)]

@@ -1,0 +1,133 @@
+"""Plain beam search. It makes the choices of fairseq's SequenceGenerator with a fraction of its copying."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from docctx.encoding.pieces import EOS, PAD, UNK
+
+Hypothesis = dict[str, Any]
+GROUP = 64
+
+
+def hypothesis(tokens: Tensor, positional_scores: Tensor, length_penalty: float) -> Hypothesis:
+    score = positional_scores.sum() / len(tokens) ** length_penalty
+    return {"tokens": tokens, "score": score, "positional_scores": positional_scores, "alignment": None}
+
+
+@dataclass(frozen=True)
+class BeamSearch:
+    models: Sequence[Any]
+    beam: int
+    length_penalty: float = 1.0
+    """Scores are divided by the length to this power; 0 leaves them unnormalised."""
+    min_length: int = 1
+    unk_penalty: float = 0.0
+    temperature: float = 1.0
+
+    def search(self, net_input: dict[str, Tensor], limits: Sequence[int]) -> list[list[Hypothesis]]:
+        """For each sentence, its `beam` hypotheses of at most its limit of pieces, best first."""
+        with torch.inference_mode():
+            finished = self._search(net_input, limits)
+        # Built anew out here, since fairseq's commands change the scores in place.
+        found = [
+            [
+                hypothesis(torch.tensor(ids), torch.tensor([0, *totals]).diff(), self.length_penalty)
+                for ids, totals in each
+            ]
+            for each in finished
+        ]
+        return [sorted(each, key=lambda one: -one["score"].item()) for each in found]
+
+    def _search(
+        self, net_input: dict[str, Tensor], limits: Sequence[int]
+    ) -> list[list[tuple[list[int], list[float]]]]:
+        states = [model.decoder.start(model.encoder(**net_input)) for model in self.models]
+        device = net_input["src_tokens"].device
+        finished: list[list[tuple[list[int], list[float]]]] = [[] for _ in limits]
+        active = list(range(len(limits)))
+        # [sentences, hypotheses, steps]. The first step has one hypothesis a sentence.
+        tokens = torch.full((len(active), 1, 1), EOS, device=device)
+        totals = torch.zeros(tokens.shape, device=device)
+        for step in range(max(limits) + 1):
+            scores = self._log_probabilities(tokens[:, :, -1].flatten(), states).view(*tokens.shape[:2], -1)
+            scores[:, :, PAD] = -math.inf
+            if self.unk_penalty:
+                scores[:, :, UNK] -= self.unk_penalty
+            if step < self.min_length:
+                scores[:, :, EOS] = -math.inf
+            if ending := [row for row, sentence in enumerate(active) if step >= limits[sentence]]:
+                scores[ending, :, :EOS] = scores[ending, :, EOS + 1 :] = -math.inf
+            best, parents, pieces = _best_continuations(scores, totals[:, :, -1:], 2 * self.beam)
+
+            ends = pieces == EOS
+            for row, rank in (ends & (best > -math.inf))[:, : self.beam].nonzero().tolist():
+                if len(finished[active[row]]) < self.beam:
+                    ids, sums = (
+                        history[row, parents[row, rank], 1:].tolist() for history in (tokens, totals)
+                    )
+                    finished[active[row]].append(([*ids, EOS], [*sums, best[row, rank].item()]))
+            done = [len(finished[s]) == self.beam or step >= limits[s] for s in active]
+            if all(done):
+                break
+
+            going_on = torch.argsort(ends.byte(), dim=1, stable=True)[:, : self.beam]
+            best, parents, pieces = (x.gather(1, going_on) for x in (best, parents, pieces))
+            lineage = parents[:, :, None].expand(-1, -1, step + 1)
+            tokens = torch.cat((tokens.gather(1, lineage), pieces[:, :, None]), dim=2)
+            totals = torch.cat((totals.gather(1, lineage), best[:, :, None]), dim=2)
+            for state in states:
+                state.keep_hypotheses(parents)
+            if any(done):
+                order = _drop(done, states, device)
+                tokens, totals, active = tokens[order], totals[order], [active[row] for row in order]
+        return finished
+
+    def _log_probabilities(self, last: Tensor, states: Sequence[Any]) -> Tensor:
+        each = []
+        for model, state in zip(self.models, states, strict=True):
+            logits = model.decoder.step(last, state).float()
+            each.append(
+                torch.log_softmax(
+                    logits if self.temperature == 1 else logits / self.temperature, 1, out=logits
+                )
+            )
+        return each[0] if len(each) == 1 else torch.stack(each).logsumexp(0) - math.log(len(each))
+
+
+def _best_continuations(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The new total, the parent and the piece [sentences, count] from `scores` [sentences, hypotheses, pieces].
+
+    A maximum is far cheaper than `topk`, and the best pieces lie in the groups with the best maxima.
+    """
+    sentences, hypotheses, size = scores.shape
+    if size % GROUP:
+        scores = torch.nn.functional.pad(scores, (0, -size % GROUP), value=-math.inf)
+    groups = scores.view(sentences, hypotheses, -1, GROUP)
+    per_hypothesis = groups.shape[2]
+    chosen = (groups.amax(3) + totals).flatten(1).topk(min(count, hypotheses * per_hypothesis)).indices
+    rows, parents = torch.arange(sentences, device=scores.device)[:, None], chosen // per_hypothesis
+    best, places = (groups.flatten(1, 2)[rows, chosen] + totals[rows, parents]).flatten(1).topk(count)
+    group = chosen.gather(1, places // GROUP)
+    return (
+        best,
+        group // per_hypothesis,
+        (group % per_hypothesis * GROUP + places % GROUP).clamp_(max=size - 1),
+    )
+
+
+def _drop(done: list[bool], states: Sequence[Any], device: torch.device) -> list[int]:
+    """Fill the places of finished sentences with the last ones, and return the old row of each that remains."""
+    remaining = done.count(False)
+    holes = [row for row in range(remaining) if done[row]]
+    movers = [row for row in range(remaining, len(done)) if not done[row]]
+    for state in states:
+        state.drop_sentences(
+            *(torch.tensor(x, dtype=torch.long, device=device) for x in (holes, movers)), remaining
+        )
+    moved = dict(zip(holes, movers, strict=True))
+    return [moved.get(row, row) for row in range(remaining)]

@@ -1,0 +1,98 @@
+"""Translating a batch without losing a line: empty ones are answered, and long ones go in parts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq.search import BeamSearch as FairseqBeamSearch
+from fairseq.utils import apply_to_sample
+from torch import Tensor
+
+from docctx.encoding.parts import Splitter, TrainedLengths
+from docctx.encoding.pieces import EOS
+from docctx.encoding.sequences import Ids
+from fairseq_docctx.data.batches import BatchLimits
+from fairseq_docctx.data.collation import Sample, source_input, source_lines
+from fairseq_docctx.decoding.beam import BeamSearch, Hypothesis, hypothesis
+
+CPU_LIMITS, GPU_LIMITS = BatchLimits(4096, 64), BatchLimits(32768, None)
+"""What is searched at once. On a CPU, more than this no longer fits the cache."""
+
+
+class WholeLineGenerator:
+    def __init__(
+        self, stock: Any, models: Sequence[Any], splitter: Splitter, output_limit: Callable[[int], int] | None
+    ) -> None:
+        """`stock` is fairseq's generator for the user's options. It searches whenever they go beyond a plain beam."""
+        self._stock, self._splitter = stock, splitter
+        self.eos = EOS
+        self._lengths = TrainedLengths(*torch.stack([m.provenance.lengths for m in models]).amax(0).tolist())
+        self._output_limit = output_limit or self._lengths.output_limit
+        self._length_penalty = stock.len_penalty if stock.normalize_scores else 0
+        self._plain = None
+        if type(stock.search) is FairseqBeamSearch and not (stock.repeat_ngram_blocker or stock.lm_model):
+            self._plain = BeamSearch(
+                models,
+                stock.beam_size,
+                self._length_penalty,
+                stock.min_len,
+                stock.unk_penalty,
+                stock.temperature,
+            )
+
+    def generate(
+        self,
+        models: Sequence[Any],
+        sample: Sample,
+        prefix_tokens: Tensor | None = None,
+        constraints: Tensor | None = None,
+    ) -> list[list[Hypothesis]]:
+        device = sample["net_input"]["src_tokens"].device
+        parts, owners = [], []
+        for line, rows in enumerate(source_lines(sample["net_input"])):
+            # Nothing tells which part a constraint or a prefix belongs to.
+            steered = prefix_tokens is not None or (constraints is not None and constraints[line, 0] > 0)
+            if len(rows):
+                found = [rows] if steered else self._splitter.split(rows, self._lengths.source or len(rows))
+                parts += found
+                owners += [line] * len(found)
+        results: dict[int, list[Hypothesis]] = {}
+        limits = CPU_LIMITS if device.type == "cpu" else GPU_LIMITS
+        for batch in limits.batches(np.arange(len(parts)), np.array([len(part) + 1 for part in parts], int)):
+            lines = [owners[index] for index in batch]
+            steering = (None if given is None else given[lines] for given in (prefix_tokens, constraints))
+            searched = self._search([parts[index] for index in batch], device, *steering)
+            results.update(zip(batch.tolist(), searched, strict=True))
+        by_line: list[list[list[Hypothesis]]] = [[] for _ in sample["net_input"]["src_tokens"]]
+        for index, line in enumerate(owners):
+            by_line[line].append(results[index])
+        return [self._joined(line) for line in by_line]
+
+    def _search(
+        self, sources: Sequence[Ids], device: torch.device, prefix: Tensor | None, constraints: Tensor | None
+    ) -> list[list[Hypothesis]]:
+        net_input = apply_to_sample(lambda tensor: tensor.to(device), source_input(sources))
+        limits = [max(self._output_limit(len(rows)), self._stock.min_len) for rows in sources]
+        if self._plain and prefix is None:
+            return self._plain.search(net_input, limits)
+        demanded = sum(given.shape[1] for given in (prefix, constraints) if given is not None)
+        self._stock.max_len_a, self._stock.max_len_b = 0, max(limits) + demanded
+        return self._stock.generate(
+            [], {"net_input": net_input}, prefix_tokens=prefix, constraints=constraints
+        )
+
+    def _joined(self, parts: Sequence[list[Hypothesis]]) -> list[Hypothesis]:
+        """A line's n-th hypothesis is the n-th of each of its parts."""
+        if len(parts) == 1:
+            return parts[0]
+        if not parts:
+            return [hypothesis(torch.tensor([EOS]), torch.zeros(1), 0) for _ in range(self._stock.beam_size)]
+        joined = []
+        for chosen in zip(*parts, strict=False):
+            tokens, scores = (
+                torch.cat([*(part[key][:-1] for part in chosen[:-1]), chosen[-1][key]])
+                for key in ("tokens", "positional_scores")
+            )
+            joined.append(hypothesis(tokens, scores, self._length_penalty))
+        return sorted(joined, key=lambda one: -one["score"].item())

@@ -1,0 +1,23 @@
+"""Making the most of the processor that a run is on."""
+
+import ctypes
+import platform
+
+import torch
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Elsewhere bf16 is emulated, and much slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+
+
+def keep_freed_memory() -> None:
+    """glibc hands every large tensor back to the kernel, which then has to clear it again in the next step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 2**30)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)

@@ -1,0 +1,70 @@
+"""The named sizes, each with the training settings that it starts from."""
+
+from argparse import Namespace
+from dataclasses import dataclass, fields
+from typing import Any
+
+from fairseq.models import register_model_architecture
+
+from fairseq_docctx.compat import was_typed
+from fairseq_docctx.models.config import TransformerConfig
+from fairseq_docctx.models.transformer import NAME
+from fairseq_docctx.optim import adam
+
+FAIRSEQ_DEFAULT_LR = [0.25]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    layers: int
+    width: int
+    ffn: int
+    heads: int
+    dropout: float
+    lr: float
+    warmup_updates: int
+    max_tokens: int
+
+    def __call__(self, args: Any) -> None:
+        """fairseq calls this with the whole command line, and again with the model's options alone."""
+        sizes = {"layers": self.layers, "embed_dim": self.width, "ffn_embed_dim": self.ffn}
+        for name, size in {**sizes, "attention_heads": self.heads}.items():
+            _default(args, f"encoder_{name}", size)
+            _default(args, f"decoder_{name}", size if name == "layers" else getattr(args, f"encoder_{name}"))
+        _default(args, "dropout", self.dropout)
+        for declared in fields(TransformerConfig)[1:]:
+            _default(args, declared.name, declared.default)
+        if isinstance(args, Namespace) and hasattr(args, "lr"):
+            self._training_defaults(args)
+
+    def _training_defaults(self, args: Namespace) -> None:
+        if args.optimizer in (adam.NAME, "adam") and args.lr == FAIRSEQ_DEFAULT_LR and not was_typed("--lr"):
+            args.lr = [self.lr]
+        if getattr(args, "warmup_updates", 0) < 0:
+            args.warmup_updates = self.warmup_updates
+        if args.max_tokens is None and args.batch_size is None:
+            args.max_tokens = self.max_tokens
+            args.max_tokens_valid = args.max_tokens_valid or self.max_tokens
+        if not args.clip_norm and not was_typed("--clip-norm"):
+            args.clip_norm = 1.0
+        if args.best_checkpoint_metric == "loss" and not was_typed("--best-checkpoint-metric"):
+            args.best_checkpoint_metric = "mean_loss" if getattr(args, "no_eval_bleu", False) else "bleu"
+        if args.best_checkpoint_metric.startswith("bleu"):
+            args.maximize_best_checkpoint_metric = True
+
+
+def _default(args: Any, name: str, value: object) -> None:
+    if getattr(args, name, None) is None:
+        setattr(args, name, value)
+
+
+ARCHITECTURES = {
+    "tiny": Architecture(2, 64, 256, 4, dropout=0.0, lr=5e-3, warmup_updates=100, max_tokens=1024),
+    "small": Architecture(3, 256, 1024, 4, dropout=0.1, lr=2e-3, warmup_updates=400, max_tokens=2048),
+    "iwslt": Architecture(6, 512, 1024, 4, dropout=0.3, lr=1e-3, warmup_updates=4000, max_tokens=4096),
+    "base": Architecture(6, 512, 2048, 8, dropout=0.1, lr=1e-3, warmup_updates=4000, max_tokens=8192),
+    "big": Architecture(6, 1024, 4096, 16, dropout=0.3, lr=7e-4, warmup_updates=4000, max_tokens=8192),
+}
+
+for size, architecture in ARCHITECTURES.items():
+    register_model_architecture(NAME, f"{NAME}_{size}")(architecture)

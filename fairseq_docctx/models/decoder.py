@@ -1,0 +1,79 @@
+"""The decoder: whole batches for training and scoring, and one step at a time for search."""
+
+from typing import Any
+
+from fairseq.data import Dictionary
+from fairseq.models import FairseqIncrementalDecoder
+from torch import Tensor, nn
+
+from fairseq_docctx.models.config import TransformerConfig
+from fairseq_docctx.models.decoder_state import DecoderState
+from fairseq_docctx.models.dropout import Dropout
+from fairseq_docctx.models.embedding import Positions
+from fairseq_docctx.models.encoder import Encoded
+from fairseq_docctx.models.layers import Attend, Attention, DecoderLayer
+from fairseq_docctx.models.packing import Packing
+
+
+class Decoder(FairseqIncrementalDecoder):
+    def __init__(
+        self, cfg: TransformerConfig, dictionary: Dictionary, words: nn.Embedding, output: nn.Embedding
+    ) -> None:
+        super().__init__(dictionary)
+        self.words, self.output = words, output
+        self.positions = Positions(cfg.decoder_embed_dim)
+        self.dropout = Dropout(cfg.dropout)
+        self.layers = nn.ModuleList(DecoderLayer(cfg) for _ in range(cfg.decoder_layers))
+        self.norm = nn.LayerNorm(cfg.decoder_embed_dim)
+
+    def forward(
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: dict[str, Any] | None = None,
+    ) -> tuple[Tensor, None]:
+        """Logits [batch, length, pieces], as fairseq's criteria and generators expect them."""
+        if incremental_state is None:
+            rows, packing = self.packed_features(prev_output_tokens, encoder_out)
+            return self.output_layer(packing.unpack(rows)[:, : prev_output_tokens.shape[1]]), None
+        if not incremental_state:
+            incremental_state["state"] = self.start(encoder_out)
+        return self.step(prev_output_tokens[:, -1], incremental_state["state"])[:, None], None
+
+    def packed_features(self, previous: Tensor, encoded: Encoded) -> tuple[Tensor, Packing]:
+        packing, source = Packing.of(previous), encoded.packing
+
+        def to_self(attention: Attention, projected: Tensor) -> Tensor:
+            queries, keys, values = attention.split(packing.unpack(projected))
+            return packing.pack(attention.mix(queries, keys, values, None))
+
+        def to_source(attention: Attention, projected: Tensor) -> Tensor:
+            (queries,) = attention.split(packing.unpack(projected))
+            keys, values = attention.split(source.unpack(attention.memory(encoded.rows)))
+            return packing.pack(attention.mix(queries, keys, values, source.key_mask))
+
+        x = self.positions(self.words(packing.pack_ids(previous)), packing.positions, packing.real.shape[1])
+        return self._layers(x, to_self, to_source), packing
+
+    def start(self, encoded: Encoded) -> DecoderState:
+        return DecoderState(encoded, [layer.cross_attention for layer in self.layers])
+
+    def step(self, last: Tensor, state: DecoderState) -> Tensor:
+        """The last token of each hypothesis [sentences * hypotheses] to the logits of its next."""
+        state.begin_step()
+        x = self.positions(self.words(last), state.step - 1, state.step)
+        return self.output_layer(self._layers(x, state.to_self, state.to_source))
+
+    def output_layer(self, features: Tensor) -> Tensor:
+        return nn.functional.linear(features, self.output.weight)
+
+    def reorder_incremental_state_scripting(
+        self, incremental_state: dict[str, Any], new_order: Tensor
+    ) -> None:
+        incremental_state["state"].keep_sentences(new_order)
+
+    def _layers(self, x: Tensor, to_self: Attend, to_source: Attend) -> Tensor:
+        x = self.dropout(x)
+        for layer in self.layers:
+            x = layer(x, to_self, to_source)
+        return self.norm(x)

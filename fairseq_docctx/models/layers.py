@@ -1,0 +1,84 @@
+"""Pre-norm transformer layers on packed rows [rows, width]."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from fairseq_docctx.models.config import TransformerConfig
+from fairseq_docctx.models.dropout import Dropout
+
+Attend = Callable[["Attention", Tensor], Tensor]
+"""Given a layer's projected rows, finds their keys and values and attends: whole batches and single steps differ."""
+
+
+def linear(inputs: int, outputs: int, parts: int = 1, gain: float = 1.0) -> nn.Linear:
+    """`parts` projections of the same input as one matrix."""
+    layer = nn.Linear(inputs, parts * outputs)
+    for part in layer.weight.data.chunk(parts):
+        nn.init.xavier_uniform_(part, gain)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Attention(nn.Module):
+    def __init__(self, cfg: TransformerConfig, heads: int, cross: bool = False) -> None:
+        super().__init__()
+        width = cfg.encoder_embed_dim
+        self.heads, self.weight_dropout = heads, cfg.attention_dropout
+        self.norm = nn.LayerNorm(width)
+        self.input = linear(width, width, 1 if cross else 3, 0.5**0.5)
+        """Queries; in self-attention, keys and values too."""
+        if cross:
+            self.memory = linear(width, width, 2, 0.5**0.5)
+        self.output = linear(width, width)
+        self.dropout = Dropout(cfg.dropout)
+
+    def forward(self, x: Tensor, attend: Attend) -> Tensor:
+        return self.dropout(self.output(attend(self, self.input(self.norm(x)))), x)
+
+    def split(self, grid: Tensor) -> list[Tensor]:
+        """[batch, length, parts * width] to `parts` of [batch, heads, length, width / heads]"""
+        parts = grid.view(*grid.shape[:2], -1, self.heads, self.output.in_features // self.heads).unbind(2)
+        return [part.transpose(1, 2) for part in parts]
+
+    def mix(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+        """To [batch, queries, width]. Without a mask, attention is causal."""
+        if queries.is_cpu and torch.is_autocast_enabled("cpu"):  # On a CPU, attention is slower in bf16.
+            with torch.autocast("cpu", enabled=False):
+                return self.mix(queries.float(), keys.float(), values.float(), mask).to(queries.dtype)
+        dropout = self.weight_dropout if self.training else 0.0
+        mixed = nn.functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, mask is None)
+        return mixed.transpose(1, 2).flatten(2)
+
+
+class FeedForward(nn.Module):
+    def __init__(self, cfg: TransformerConfig, inner: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(cfg.encoder_embed_dim)
+        self.input, self.output = linear(cfg.encoder_embed_dim, inner), linear(inner, cfg.encoder_embed_dim)
+        self.activation_dropout, self.dropout = Dropout(cfg.activation_dropout), Dropout(cfg.dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.dropout(self.output(self.activation_dropout(self.input(self.norm(x)).relu_())), x)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, cfg: TransformerConfig) -> None:
+        super().__init__()
+        self.self_attention = Attention(cfg, cfg.encoder_attention_heads)
+        self.feed_forward = FeedForward(cfg, cfg.encoder_ffn_embed_dim)
+
+    def forward(self, x: Tensor, to_self: Attend) -> Tensor:
+        return self.feed_forward(self.self_attention(x, to_self))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, cfg: TransformerConfig) -> None:
+        super().__init__()
+        self.self_attention = Attention(cfg, cfg.decoder_attention_heads)
+        self.cross_attention = Attention(cfg, cfg.decoder_attention_heads, cross=True)
+        self.feed_forward = FeedForward(cfg, cfg.decoder_ffn_embed_dim)
+
+    def forward(self, x: Tensor, to_self: Attend, to_source: Attend) -> Tensor:
+        return self.feed_forward(self.cross_attention(self.self_attention(x, to_self), to_source))

@@ -1,0 +1,105 @@
+"""What a checkpoint records of the data that it was trained on, and the use of that when it is loaded."""
+
+import logging
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import torch
+from torch import Tensor, nn
+
+from docctx.encoding.encoder import TextEncoder
+from docctx.encoding.parts import TrainedLengths
+from docctx.errors import InputError, OptionError
+
+logger = logging.getLogger(__name__)
+
+VERSION = 1
+State = dict[str, Tensor]
+TAGS = "encoder.embedding.tags.weight"
+
+
+def _hashes(names: Iterable[str]) -> Tensor:
+    # 48 bits, so that a script which averages checkpoints by summing them gets each back unchanged.
+    return torch.tensor([int.from_bytes(blake2b(name.encode(), digest_size=6).digest()) for name in names])
+
+
+class Provenance(nn.Module):
+    """Integer buffers in the state dict, which precision and averaging leave as they are."""
+
+    version: Tensor
+    fingerprint: Tensor
+    pieces: Tensor
+    lengths: Tensor
+
+    def __init__(self, encoder: TextEncoder) -> None:
+        super().__init__()
+        vocabulary = encoder.vocabulary
+        meanings = {
+            name: annotator.value_meaning() for name, annotator in encoder.pipeline.annotators.items()
+        }
+        tags = list(vocabulary.tags)
+        for layer in vocabulary.tag_values:
+            for index in vocabulary.tag_range(layer):
+                tags[index - len(vocabulary.pieces)] += meanings[layer]
+        self.register_buffer("version", torch.tensor(VERSION))
+        self.register_buffer("fingerprint", _hashes([encoder.fingerprint]))
+        self.register_buffer("pieces", _hashes([" ".join(vocabulary.pieces.symbols)]))
+        self.register_buffer("lengths", torch.zeros(2, dtype=torch.long))
+        self.register_buffer("tags", _hashes(tags))
+        self._tables = {"provenance.tags": TAGS}
+        """For each buffer that names the rows of a table, that table."""
+        for name in vocabulary.factor_values:
+            symbols = (symbol + meanings.get(name, "") for symbol in vocabulary.factor_symbols(name))
+            self.register_buffer(f"of_{name}", _hashes(symbols))
+            self._tables[f"provenance.of_{name}"] = f"encoder.embedding.factors.of_{name}.table.weight"
+
+    @property
+    def trained_lengths(self) -> TrainedLengths:
+        return TrainedLengths(*self.lengths.tolist())
+
+    def note_training(self, lengths: TrainedLengths) -> None:
+        self.lengths.copy_(
+            self.lengths.maximum(self.lengths.new_tensor([lengths.source, lengths.output_percent]))
+        )
+
+    def checked(self, stored: State, ours: State, data: str, finetuning: bool) -> State:
+        """The state to load: `stored`, or when fine-tuning, as much of it as `ours` has a place for."""
+        if "provenance.version" not in stored:
+            raise InputError(
+                "the checkpoint is not of a docctx_transformer; train one with --task docctx_translation"
+            )
+        if stored["provenance.version"] > VERSION:
+            raise InputError("the checkpoint was written by a newer release; upgrade fairseq-docctx")
+        compared = "provenance.pieces" if finetuning else "provenance.fingerprint"
+        if not stored[compared].cpu().equal(ours[compared].cpu()):
+            raise OptionError(
+                f"the checkpoint was trained with another vocabulary or annotation than {data} has; "
+                "use its own data-bin, or one prepared with --like that data-bin"
+            )
+        state = self._carried_over(stored, ours) if finetuning else stored
+        for name in sorted(state.keys() | ours.keys()):
+            if name not in state or name not in ours or state[name].shape != ours[name].shape:
+                raise OptionError(
+                    f"the checkpoint has another architecture ({name} differs); "
+                    "give the --arch and sizes that it was trained with, or a new --save-dir"
+                )
+        return state
+
+    def _carried_over(self, stored: State, ours: State) -> State:
+        """Rows are matched by name. A new factor adds nothing at first, so training starts from the old model."""
+        state = {name: tensor for name, tensor in stored.items() if not name.startswith("provenance.")}
+        state |= {name: tensor for name, tensor in ours.items() if name.startswith("provenance.")}
+        state["provenance.lengths"] = stored["provenance.lengths"]
+        for names, table in self._tables.items():
+            if table in stored and stored[table].shape[1] == ours[table].shape[1]:
+                old_row = {name: row for row, name in enumerate(stored[names].tolist())}
+                rows = torch.tensor([old_row.get(name, -1) for name in ours[names].tolist()])
+                state[table] = ours[table].cpu().clone()
+                state[table][rows >= 0] = stored[table].cpu()[rows[rows >= 0]].to(ours[table].dtype)
+        for name in sorted(ours.keys() - state.keys()):
+            if name.startswith("encoder.embedding."):
+                logger.info("%s is new", name)
+                projection = name.replace(".table.", ".projection.")
+                adds_to_words = ".factors." in name and (name == projection or projection not in ours)
+                state[name] = torch.zeros_like(ours[name]) if adds_to_words else ours[name]
+        return {name: tensor for name, tensor in state.items() if name in ours or ".factors." not in name}

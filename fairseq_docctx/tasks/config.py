@@ -1,0 +1,49 @@
+"""The task's options."""
+
+from dataclasses import dataclass
+from typing import Any, Optional
+
+from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+from omegaconf import II, MISSING
+
+from docctx.encoding.databin import LENGTH_LIMIT
+from fairseq_docctx.settings import option
+
+Precision: Any = ChoiceEnum(["auto", "fp32", "bf16"])
+InputFormat: Any = ChoiceEnum(["text", "factored"])
+OptionalText = Optional[str]  # noqa: UP045  fairseq's parser does not know `str | None`.
+OptionalNumber = Optional[int]  # noqa: UP045
+
+
+@dataclass
+class TranslationConfig(FairseqDataclass):
+    data: str = option(MISSING, "a data-bin written by docctx-prepare")
+    source_lang: OptionalText = option(
+        None, "the source language; in training, only this one", argparse_alias="-s"
+    )
+    target_lang: OptionalText = option(
+        None, "the target language; in training, only this one", argparse_alias="-t"
+    )
+    lang_pairs: str = option("", "train on these directions only, as en-de,de-en; the others are zero-shot")
+    sampling_temperature: float = option(1.0, "above 1, small directions are seen more and large ones less")
+    corpus_weights: str = option("", "how often an epoch has each corpus, by folder name, as ted=3,crawl=0.5")
+    max_source_positions: int = option(
+        LENGTH_LIMIT, "longer training sources are left out; tags and context count"
+    )
+    max_target_positions: int = option(LENGTH_LIMIT, "longer training targets are left out")
+    precision: Precision = option(
+        "auto", "of matrix products in training; auto is bf16 where the hardware has it"
+    )
+    eval_bleu: bool = option(False, "accepted for stock command lines: this is the default")
+    no_eval_bleu: bool = option(False, "validate on loss alone")
+    eval_bleu_args: str = option('{"beam": 1}', "generation options for validation, as JSON")
+    valid_lines: int = option(0, "validate on this many evenly spread lines of each dev set (default: all)")
+    input_format: InputFormat = option("text", "fairseq-interactive: factored is what docctx-annotate prints")
+
+    finetune_from_model: OptionalText = II("checkpoint.finetune_from_model")
+    save_dir: str = II("checkpoint.save_dir")
+    train_subset: str = II("dataset.train_subset")
+    max_tokens: OptionalNumber = II("dataset.max_tokens")
+    fp16: bool = II("common.fp16")
+    amp: bool = II("common.amp")
+    bf16: bool = II("common.bf16")

@@ -1,45 +1,75 @@
 """The default analyser: rules, a small tagger and a dictionary, with nothing to download."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, partial
+from importlib.metadata import version
+from operator import add
+from pathlib import Path
 
-from docctx.analysis.tokeniser import tokeniser
+from docctx.analysis.caching import WordCache
+from docctx.analysis.dictionary import load_dictionary
+from docctx.analysis.lemmatiser import Lemmatiser
+from docctx.analysis.model_files import digest_of
+from docctx.analysis.plain import PLAIN_IDENTITY, plain_words
+from docctx.analysis.tagger import WEIGHTS, Tagger
+from docctx.analysis.tokeniser import locate, tokeniser
 from docctx.document import Word
 from docctx.languages import ANALYSED_LANGUAGES, base_language
 from docctx.options import AnnotationOptions
 
+RULES_VERSION = 1
+"""Raise it with any change to the words, features or lemmas, or caches will serve the old ones."""
 
-@lru_cache(1 << 17)
-def lemma_and_tag(language: str, text: str) -> tuple[str, str]:
-    import simplemma
+# Twice as quick as `Word(...)`, which runs Python code.
+make_word = partial(tuple.__new__, Word)
 
-    if not any(map(str.isalpha, text)):
-        return text, "NUM" if any(map(str.isdigit, text)) else "PUNCT"
-    if language not in ANALYSED_LANGUAGES:
-        return text.lower(), "X"
-    if text.lower() in ("n't", "n’t"):
-        return "not", "PART"
-    return simplemma.lemmatize(text, language), "NOUN"
+
+def weights_of(language: str) -> Path:
+    """The English tagger stands in for those not yet trained."""
+    path = WEIGHTS / f"{language}.npz"
+    return path if path.exists() else WEIGHTS / "en.npz"
+
+
+class LiteModel:
+    """Everything for one language."""
+
+    def __init__(self, language: str) -> None:
+        dictionary = load_dictionary(language)
+        lemmatiser = Lemmatiser(language, dictionary)
+        self.tokenise = tokeniser(language)
+        self.tagger = Tagger(weights_of(language), dictionary)
+        self.lemmas: WordCache[tuple[str, str], str] = WordCache(lambda tagged: lemmatiser.lemma(*tagged))
+
+    def analyse(self, lines: Sequence[str]) -> list[list[Word]]:
+        tokenised = list(map(self.tokenise, lines))
+        return list(map(self.words, lines, tokenised, self.tagger.tag(tokenised)))
+
+    def words(self, line: str, texts: list[str], tags: list[str]) -> list[Word]:
+        starts = locate(line, texts)
+        ends = map(add, starts, map(len, texts))
+        lemmas = map(self.lemmas.__getitem__, zip(texts, tags, strict=True))
+        return list(map(make_word, zip(starts, ends, texts, lemmas, tags, strict=True)))
+
+
+shared_model = cache(LiteModel)
 
 
 class LiteAnalyser:
     def __init__(self, options: AnnotationOptions) -> None:
-        pass
+        """No option affects this analyser."""
 
     def supports(self, language: str) -> bool:
         return base_language(language) in ANALYSED_LANGUAGES
 
     def identity(self, language: str) -> str:
-        return f"lite 0 {base_language(language)}"
+        return model_identity(base_language(language)) if self.supports(language) else PLAIN_IDENTITY
 
     def analyse(self, language: str, lines: Sequence[str]) -> list[list[Word]]:
-        language = base_language(language)
-        analysed = []
-        for line in lines:
-            words, end = [], 0
-            for text in tokeniser(language)(line):
-                start = line.index(text, end)
-                end = start + len(text)
-                words.append(Word(start, end, text, *lemma_and_tag(language, text)))
-            analysed.append(words)
-        return analysed
+        if not self.supports(language):
+            return plain_words(lines)
+        return shared_model(base_language(language)).analyse(lines)
+
+
+@cache
+def model_identity(language: str) -> str:
+    return f"lite {RULES_VERSION} {language} {version('simplemma')} {digest_of([weights_of(language)])}"

@@ -1,13 +1,12 @@
 """Splitting a line into words by rule, close to the Universal Dependencies treebanks."""
 
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable
+from functools import cache
+from itertools import chain
 
 import regex
 
-CACHED_CHUNKS = 1 << 17
-LONGEST_CACHED = 64
-"""Longer strings are rarely met twice, and caching them would leave memory unbounded."""
+from docctx.analysis.caching import WordCache
 
 ABBREVIATIONS = {
     "de": "abs art bzw ca dr etc evtl ggf hr inkl mio mrd nr prof sog st str usw vgl",
@@ -80,13 +79,15 @@ def word_patterns(language: str) -> list[str]:
 @cache
 def tokeniser(language: str) -> Callable[[str], list[str]]:
     """A function from a line to its words, which together hold all of it but the white space."""
-    split = regex.compile("|".join(word_patterns(language)), regex.VERSION1).findall
-    split_short = lru_cache(CACHED_CHUNKS)(split)
+    words_of = WordCache(regex.compile("|".join(word_patterns(language)), regex.VERSION1).findall)
+    return lambda line: list(chain.from_iterable(map(words_of.__getitem__, line.split())))
 
-    def tokenise(line: str) -> list[str]:
-        words: list[str] = []
-        for chunk in line.split():
-            words += split_short(chunk) if len(chunk) <= LONGEST_CACHED else split(chunk)
-        return words
 
-    return tokenise
+def locate(line: str, words: Iterable[str]) -> list[int]:
+    """Where each of the line's words starts."""
+    starts, end = [], 0
+    for word in words:
+        start = line.index(word, end)
+        end = start + len(word)
+        starts.append(start)
+    return starts

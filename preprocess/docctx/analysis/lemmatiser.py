@@ -1,0 +1,65 @@
+"""Lemmas from simplemma's dictionary, corrected where the part of speech shows that they are wrong."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from docctx.analysis.dictionary import Dictionary, standard_spelling
+from docctx.analysis.inflection import INFLECTIONS, LISTED, replacements
+
+UNINFLECTED = ("NUM", "PROPN", "PUNCT", "SYM", "X")
+LONGEST_WORD = 60
+
+parsed = cache(replacements)
+
+
+class Lemmatiser:
+    def __init__(self, language: str, dictionary: Dictionary) -> None:
+        from simplemma.strategies import DefaultStrategy
+
+        self.language = language
+        self.dictionary = dictionary
+        self.guesser = DefaultStrategy()
+        self.rules = {"AUX": INFLECTIONS[language]["VERB"], **INFLECTIONS[language]}
+        self.irregular = {tag: dict(parsed(rules.irregular)) for tag, rules in self.rules.items()}
+
+    def lemma(self, text: str, tag: str) -> str:
+        word = standard_spelling(text).lower()
+        if word == "n't":
+            return "not"
+        if tag in UNINFLECTED or not 0 < len(word) <= LONGEST_WORD:
+            return text
+        if self.language == "de" and tag == "NOUN":
+            word = word.title()
+        listed = self.listed(word)
+        if (rules := self.rules.get(tag)) is None:
+            return listed
+        if word in self.irregular[tag]:
+            return self.irregular[tag][word]
+        if re.search(rules.invariable, word):
+            return listed if listed.lower() == word else word  # The list has the capital of `European`.
+        is_verb = tag in ("VERB", "AUX")
+        for candidate in self.candidates(word, listed, rules.endings, is_verb):
+            if not re.search(rules.doubtful, candidate):
+                return candidate
+        return listed if is_verb or len(listed) <= len(word) else word
+
+    def listed(self, word: str) -> str:
+        lemma = self.dictionary.get(word) or self.guesser.get_lemma(word, self.language) or word
+        # The German list has spellings from before 1996, and the Dutch one marks joints, as in `op_nemen`.
+        if "ß" in lemma and word.startswith(lemma.replace("ß", "ss")):
+            return lemma.replace("ß", "ss")
+        return lemma if "_" in word else lemma.replace("_", "")
+
+    def candidates(self, word: str, listed: str, endings: str, is_verb: bool) -> Iterator[str]:
+        for old, new in parsed(endings):
+            if old != LISTED and not word.endswith(old):
+                continue
+            form = listed if old == LISTED else word.removesuffix(old) + new
+            lemma = self.dictionary.get(form) if len(form) > 2 else None
+            if old == LISTED:
+                yield listed
+            if lemma and is_verb:
+                yield lemma  # Another form may be listed under the verb: `played` is, `playing` is not.
+            if lemma:
+                yield form

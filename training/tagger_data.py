@@ -1,0 +1,80 @@
+"""Make the training data of the default analyser's taggers: text tagged by spaCy.
+
+python training/tagger_data.py DATA WORK --model-dir SPACY_MODELS [--languages en,de]
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from docctx.analysis.spacy import SpacyAnalyser
+from docctx.analysis.tokeniser import locate, tokeniser
+from docctx.corpus.lines import read_lines
+from docctx.document import Word, clean_line
+from docctx.languages import ANALYSED_LANGUAGES
+from docctx.options import AnnotationOptions, comma_separated
+
+WORDS_BY_SOURCE = {
+    "wmt-news/train": 260_000,
+    "wmt-news/en-it/train": 70_000,
+    "ted-train/train": 150_000,
+    "subtitles-enfr/train": 100_000,
+    "chat-bcontrast/train": 15_000,
+    "europarl-6way/train": 350_000,
+    "ted-iwslt/en-it/dev": 20_000,
+    "ted-iwslt/en-nl/dev": 20_000,
+    "ted-iwslt/en-ro/dev": 20_000,
+    "bible/train": 300_000,
+}
+"""The most to take from each, best first, until there are `WORDS_A_LANGUAGE`."""
+WORDS_A_LANGUAGE = 600_000
+BATCH_LINES = 1000
+
+
+def sample_lines(data: Path, language: str) -> list[str]:
+    lines, wanted = [], WORDS_A_LANGUAGE
+    for source, most in WORDS_BY_SOURCE.items():
+        path = data / f"{source}.{language}"
+        distinct = sorted({clean_line(line) for line in read_lines(path)}) if path.exists() else []
+        random.Random(1).shuffle(distinct)
+        enough = max(0, wanted - most)
+        for line in distinct:
+            if wanted <= enough:
+                break
+            lines.append(line)
+            wanted -= len(line.split())
+    return lines
+
+
+def project(language: str, line: str, taught: list[Word]) -> Iterator[tuple[str, str, str]]:
+    """Text, lemma and tag of our own words, each from the teacher's word that overlaps it most."""
+    texts = tokeniser(language)(line)
+    owners = {place: word for word in taught for place in range(word.start, word.end)}
+    for start, text in zip(locate(line, texts), texts, strict=True):
+        overlapping = [owners[place] for place in range(start, start + len(text))]
+        word = max(reversed(overlapping), key=overlapping.count)
+        yield text, word.lemma, word.upos
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--model-dir")
+    parser.add_argument("--languages", type=comma_separated, default=ANALYSED_LANGUAGES)
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for language in arguments.languages:
+        teacher = SpacyAnalyser(AnnotationOptions(model_dir=arguments.model_dir))
+        lines = sample_lines(arguments.data, language)
+        with (arguments.work / f"{language}.jsonl").open("w", encoding="utf-8") as output:
+            for first in range(0, len(lines), BATCH_LINES):
+                batch = lines[first : first + BATCH_LINES]
+                for line, words in zip(batch, teacher.analyse(language, batch), strict=True):
+                    print(json.dumps(list(project(language, line, words))), file=output)
+
+
+if __name__ == "__main__":
+    main()

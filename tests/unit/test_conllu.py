@@ -1,4 +1,3 @@
-import io
 import re
 import sys
 
@@ -97,17 +96,21 @@ def test_other_attributes_become_layers(read):
     assert [s.layers for s in document.sentences] == [{"ner": [Span(0, 1, "B-LOC,x")]}, {"ner": []}]
 
 
-def test_standard_input_is_streamed(monkeypatch):
-    stream = io.BytesIO(conllu("# newdoc; 1 a _;;" * 1000).encode())
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(stream))
-    next(read_conllu(None, "en"))
-    assert stream.tell() < 100
+def test_standard_input_is_streamed(monkeypatch, tmp_path):
+    (tmp_path / "input").write_text(conllu("# newdoc; 1 a _;; # newdoc; 1 b _;; broken"))
+    with (tmp_path / "input").open() as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        documents = read_conllu(None, "en")
+        assert next(documents).sentences[0].text == "a"
+        with pytest.raises(InputError, match="standard input, line 7"):
+            next(documents)
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
         ("1 a _; plain text", "line 2: CoNLL-U has 10 columns, not 1"),
+        ("# newdoc\r1\ta", "line 1: a carriage return alone ends no line"),
         ("1x a _", "line 1: '1x' and 'a' are not an ID"),
         ("1 a _; 1 b _", "line 2: ID 1 is out of sequence"),
         ("1-3 ab _; 1 a _; 2 b _", "line 1: ID 1-3 is out of sequence"),

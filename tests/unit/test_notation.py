@@ -62,6 +62,7 @@ def test_the_later_of_two_overlapping_spans_wins():
 def test_a_users_markup_is_escaped_and_nothing_else():
     line = format_sentence(analysed("<5_t> a|b <b_crf> AT&T <i>  - &#124;"), TAGS)
     assert line == "&#60;5_t> a&#124;b &#60;b_crf> AT&T <i>  - &#38;#124;"
+    assert format_sentence(Sentence("<sep>"), {"context": Rendering.FACTOR}) == "&#60;sep>|-"
 
 
 @pytest.mark.parametrize("names", [[], ["synset"]])

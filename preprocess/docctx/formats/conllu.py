@@ -65,6 +65,8 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[Comments, list[Row]]]:
     rows: list[Row] = []
     for number, line in enumerate(chain(lines, [""]), 1):
         line = line.strip()
+        if "\r" in line and "\t" in line:  # Or a whole file would pass for one comment.
+            raise RowError(number, "a carriage return alone ends no line; convert the file to line feeds")
         if line and not line.startswith("#"):
             rows.append(Row.parse(number, line))
             continue

@@ -45,18 +45,25 @@ ENGLISH = {
         doubtful="[aeiouy].*([^e]ed|ing)$|[^su]s$",
         irregular=f"{ENGLISH_CONTRACTIONS} 'd>have left>leave felt>feel thought>think shot>shoot fell>fall "
         "rose>rise lit>light bit>bite bound>bind ground>grind wound>wind spoke>speak stuck>stick lost>lose "
-        "broke>break drunk>drink won>win bent>bend gone>go born,bore>bear singing>sing",
+        "broke>break drunk>drink won>win bent>bend gone>go shook>shake born,bore>bear singing>sing",
     ),
     "AUX": Rules(irregular=f"{ENGLISH_CONTRACTIONS} 'd>would", invariable="^(could|should|would|might)$"),
     "NOUN": Rules(
-        invariable=r"(?<![ais])(?<!men)(?<!ren)(?<!feet)(?<!teeth)(?<!mice)(?<!geese)$|\d|^(news|means|media)$",
-        irregular="leaves>leaf lives>life halves>half shelves>shelf calves>calf analyses>analysis",
+        invariable=r"(?<![ais])(?<!men)(?<!ren)(?<!feet)(?<!teeth)(?<!mice)(?<!geese)$|\d|^(news|means|media|opera)$",
+        irregular="leaves>leaf lives>life wives>wife halves>half shelves>shelf calves>calf analyses>analysis",
     ),
     "ADJ": Rules(invariable="(?<!er)(?<!est)$", irregular="worse,worst>bad bigger>big closer>close"),
     "ADV": Rules(invariable="(?<!er)(?<!est)$", irregular="better,best>well"),
     "PRON": Rules(irregular="'s>we"),
     "PART": Rules(irregular="na,ta>to"),
 }
+
+OBSOLETE_ENGLISH = (
+    "thinke>think develope>develop playe>play growe>grow fixe>fix mixe>mix crosse>cross guarde>guard "
+    "sweare>swear deposite>deposit unfolde>unfold attache>attach writ>write determin>determine preferr>prefer "
+    "travell>travel cancell>cancel labell>label signall>signal dispell>dispel mimick>mimic"
+)
+"""Spellings under which the dictionary lists the forms of these verbs."""
 
 SPANISH = {
     "VERB": Rules(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from docctx.analysis.dictionary import Dictionary, standard_spelling
-from docctx.analysis.inflection import INFLECTIONS, LISTED, replacements
+from docctx.analysis.inflection import INFLECTIONS, LISTED, OBSOLETE_ENGLISH, replacements
 
 UNINFLECTED = ("NUM", "PROPN", "PUNCT", "SYM", "X")
 LONGEST_WORD = 60
@@ -22,6 +22,7 @@ class Lemmatiser:
         self.guesser = DefaultStrategy()
         self.rules = {"AUX": INFLECTIONS[language]["VERB"], **INFLECTIONS[language]}
         self.irregular = {tag: dict(parsed(rules.irregular)) for tag, rules in self.rules.items()}
+        self.respelt = dict(parsed(OBSOLETE_ENGLISH)) if language == "en" else {}
 
     def lemma(self, text: str, tag: str) -> str:
         word = standard_spelling(text).lower()
@@ -41,7 +42,7 @@ class Lemmatiser:
         is_verb = tag in ("VERB", "AUX")
         for candidate in self.candidates(word, listed, rules.endings, is_verb):
             if not re.search(rules.doubtful, candidate):
-                return candidate
+                return self.respelt.get(candidate, candidate) if is_verb else candidate
         return listed if is_verb or len(listed) <= len(word) else word
 
     def listed(self, word: str) -> str:

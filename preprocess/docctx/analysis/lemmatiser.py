@@ -19,7 +19,7 @@ class Lemmatiser:
 
         self.language = language
         self.dictionary = dictionary
-        self.guesser = DefaultStrategy()
+        self.guesser = DefaultStrategy(dictionary_factory=dictionary)
         self.rules = {"AUX": INFLECTIONS[language]["VERB"], **INFLECTIONS[language]}
         self.irregular = {tag: dict(parsed(rules.irregular)) for tag, rules in self.rules.items()}
         self.respelt = dict(parsed(OBSOLETE_ENGLISH)) if language == "en" else {}

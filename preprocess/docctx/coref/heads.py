@@ -37,6 +37,7 @@ SPEAKER = {
 
 class Head(NamedTuple):
     text: str
+    mention: Sequence[Word]
     main_word: Word
     informativeness: tuple[bool, int]
 
@@ -74,7 +75,7 @@ def as_head(mention: Sequence[Word], text: str, language: str) -> Head | None:
         return None
     words = short_form(stripped(mention, language), language)
     main = mention[position]
-    return Head(text[words[0].start : words[-1].end], main, informativeness(words, main))
+    return Head(text[words[0].start : words[-1].end], mention, main, informativeness(words, main))
 
 
 def words_of(span: Span, sentence: Sentence) -> Sequence[Word]:

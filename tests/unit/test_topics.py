@@ -122,7 +122,7 @@ def test_unlinked_languages_get_their_own_topics_and_a_warning(tmp_path, caplog)
 
 def test_an_unseen_language_is_read_by_cognates_but_not_by_short_words(english, caplog):
     again = learnt(english.folder, [], sources=("ro",))
-    assert "learnt without ro" in caplog.text
+    assert "lacks the language 'ro'" in caplog.text
     assert [topic(again, "ro", f"ceva én{s}1ul") for s in SUBJECTS] == subject_topics(english, "en")
     assert again.top_words("ro") == english.top_words("en")
     assert CognateTable([WordTopicTable(["die", "paris"], np.ones((2, 3)))]).rows(["die", "parís"]) == [0]

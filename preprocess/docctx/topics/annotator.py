@@ -41,7 +41,7 @@ class TopicAnnotator(Annotator):
         for language in text.source_languages:
             if not self._model.knows(language):
                 logger.warning(
-                    f"the topics were learnt without {language}: its documents get theirs from names "
+                    f"the topic model lacks the language {language!r}: its documents get their topic from names "
                     f"and words that resemble those of {', '.join(self._model.tables)}"
                 )
 

@@ -31,6 +31,7 @@ def learn_model(passages: Sequence[Passage], preferred: Sequence[str], topics: i
     if topics > MAX_TOPICS:
         raise OptionError(f"--topics must be at most {MAX_TOPICS:,}, not {topics:,}")
     size = min(MAX_WORDS, MAX_TABLE_CELLS // topics)
+    passages = passages[: MAX_TABLE_CELLS // topics]  # The sampler counts topics for each passage too.
     waiting = {
         language: WordTopicTable(words, np.zeros((len(words), topics), np.float32))
         for language in dict.fromkeys(chain(preferred, *passages))

@@ -23,7 +23,7 @@ def content_words(sentence: Sentence) -> list[str]:
 
 
 def sample_passages(documents: Iterable[Mapping[str, Document]], seed: int) -> list[Passage]:
-    """A uniform sample with at most `SAMPLE_WORDS` words in any one language."""
+    """A uniform sample in random order, with at most `SAMPLE_WORDS` words in any one language."""
     lottery = random.Random(seed)
     kept: list[tuple[float, int, int, Passage]] = []
     words = 0

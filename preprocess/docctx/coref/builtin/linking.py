@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from docctx.coref.builtin.history import REMEMBERED
-from docctx.coref.builtin.mentions import Kind, Wording
+from docctx.coref.builtin.mentions import Kind
 
-SURE_OF_HEAD = 0.45
+SURE_OF_HEAD = {Kind.HE: 0.3, Kind.SHE: 0.3, Kind.IT: 0.5, Kind.THEY: 0.4}
 """A third-person pronoun joins a chain with a noun in it only at this probability; else it abstains."""
 SURE_OF_LINK = 0.4
 COMMITMENT = 0.4
@@ -52,30 +52,28 @@ class Linker:
 
     def profile(self, number: int) -> int:
         """What the network is told of a mention's chain; -1 if it has none yet."""
-        if number not in self._linked:
+        if not (linked := self._linked.get(number)):
             return -1
-        chain = self._linked[number].chain
+        chain = linked.chain
         size = min(chain.size.bit_length(), 6) - 1
         return (chain.pronoun * 3 + chain.naming) * CHAIN_SIZES + 2 * size + (chain.latest == number)
 
-    def link(self, number: int, mention: Wording, antecedents: Iterable[tuple[int, float]]) -> int:
+    def link(self, number: int, kind: Kind, antecedents: Iterable[tuple[int, float]]) -> int:
         """The id of the chain that mention `number` joins or starts."""
-        kind = mention.kind
-        likely = [
-            (self._linked[n], probability) for n, probability in antecedents if probability > NEGLIGIBLE
-        ]
+        likely = [(self._linked[earlier], probability) for earlier, probability in antecedents]
         support: dict[Chain, float] = {}
         for linked, probability in likely:
             support[linked.chain] = support.get(linked.chain, 0) + probability
         chain = beliefs = None
-        if kind <= Kind.THEY:
+        if kind in SURE_OF_HEAD:
             beliefs = _beliefs(likely)
-            chain = _best(beliefs, SURE_OF_HEAD)
+            chain = _best(beliefs, SURE_OF_HEAD[kind])
             if chain:
                 beliefs = {other: belief * (1 - COMMITMENT) for other, belief in beliefs.items()}
                 beliefs[chain] += COMMITMENT
             support = {other: mass for other, mass in support.items() if not other.naming}
-        chain = chain or _best(support, SURE_OF_LINK)
+        if support and not chain:
+            chain = _best(support, SURE_OF_LINK)
         if chain is None:
             chain = Chain(self._chains)
             self._chains += 1

@@ -84,7 +84,7 @@ class Wording(NamedTuple):
     first_name: int
     content: int
     """The set of content words, as bits."""
-    kind: int
+    kind: Kind
     agreement: int
     function: int
     predicate: int
@@ -160,7 +160,11 @@ def agreement_of(tokens: Sequence[Token], place: Place, kind: Kind) -> int:
                 break
             if token.being >= Being.MALE or (token.being == Being.PERSON and being == Being.UNKNOWN):
                 being = token.being
-    return 2 * being + (head.is_plural or tokens[place.first].lower in ("these", "those"))
+    return 2 * being + (
+        head.is_plural
+        or head.lower in ("people", "police")
+        or tokens[place.first].lower in ("these", "those")
+    )
 
 
 def predicate_of(tokens: Sequence[Token], place: Place, function: int) -> int:

@@ -75,7 +75,9 @@ class Network:
         return self.relu(self.linear("pair", hidden)) @ self.weights["pair_score"]
 
     def linear(self, name: str, inputs: Array) -> Array:
-        return inputs @ self.weights[name] + self.weights[name + "_bias"]
+        outputs = inputs @ self.weights[name]
+        outputs += self.weights[name + "_bias"]
+        return outputs
 
     def embed(self, name: str, ids: Array) -> Array:
         return self.weights[name].take(ids.T, axis=0).sum(axis=0)
@@ -87,7 +89,7 @@ class Network:
         return np.concatenate(parts, axis=1)
 
     def relu(self, values: Array) -> Array:
-        return np.maximum(values, 0)
+        return np.maximum(values, 0, out=values)
 
     def dropout(self, values: Array) -> Array:
         return values

@@ -13,15 +13,15 @@ _DISTANCE_EDGES = [1, 2, 3, 4, 5, 7, 9, 12, 16, 22, 30, 45, 70, 150, 400]
 _BUCKET = np.digitize(np.arange(_DISTANCE_EDGES[-1] + 1), _DISTANCE_EDGES)
 _DISTANCES = slice(Fact.NUMBER, Fact.QUOTES + 1)
 _WORDINGS = slice(Fact.KEY, Fact.WHOLE + 1)
-_BITS = np.array([1, 2, 4, 8])[:, None]
-_SIMILARITIES, _RIVALS = 10, 6
+_BITS = np.array([1, 2, 4, 8])
+_KINDS, _FUNCTIONS, _SIMILARITIES, _RIVALS = len(Kind), len(Function), 10, 6
 
 PAIR_FEATURE_SIZES = (
     *[len(_DISTANCE_EDGES) + 1] * 5,
     *[16] * 4,
-    len(Kind) ** 2,
-    len(Kind) * AGREEMENTS,
-    2 * len(Function) ** 2,
+    _KINDS**2,
+    _KINDS * AGREEMENTS,
+    2 * _FUNCTIONS**2,
     *[2 * _RIVALS] * 2,
     _SIMILARITIES,
     CHAIN_PROFILES + 1,
@@ -47,22 +47,21 @@ _AGREES = np.array([agrees(*case) for case in product(Kind, Kind, range(AGREEMEN
 
 
 def pair_features(
-    anaphors: np.ndarray, antecedents: np.ndarray, similarity: np.ndarray, nearest: np.ndarray
+    new: np.ndarray, old: np.ndarray, similarity: np.ndarray, nearest: np.ndarray
 ) -> np.ndarray:
-    """(pairs, features) ids, from the (pairs, facts) of either side and the cosines of their anchors.
+    """(pairs, features) ids, from the (facts, pairs) of anaphors and candidates, and their anchors' cosines.
 
     An anaphor's pairs are together, in the order of the text; `nearest` is the index of the last of them.
     """
-    new, old = anaphors.T, antecedents.T
     distances = _BUCKET.take(new[_DISTANCES] - old[_DISTANCES], mode="clip")
     in_sentence = new[Fact.SENTENCE] == old[Fact.SENTENCE]
-    kinds = new[Fact.KIND] * len(Kind) + old[Fact.KIND]
+    kinds = new[Fact.KIND] * _KINDS + old[Fact.KIND]
     agreeing = _AGREES.take(kinds * AGREEMENTS + old[Fact.AGREEMENT])
     is_subject = old[Fact.FUNCTION] <= int(Function.SUBJECT)
     shared = new[Fact.CONTENT] & old[Fact.CONTENT]
-    flags = np.array(
+    flags = np.concatenate(
         [
-            *(new[_WORDINGS] == old[_WORDINGS]),
+            (new[_WORDINGS] == old[_WORDINGS]).ravel(),
             shared != 0,
             shared == new[Fact.CONTENT],
             shared == old[Fact.CONTENT],
@@ -84,14 +83,14 @@ def pair_features(
     # A mention of the same sentence has no chain yet. Its -1 becomes id 0 of both features.
     profile, size = np.divmod(old[Fact.CHAIN], CHAIN_SIZES)
     features = [
-        *distances,
-        *(flags.reshape(4, 4, -1) * _BITS).sum(axis=1),
+        distances.ravel(),
+        (_BITS @ flags.reshape(4, 4, -1)).ravel(),
         kinds,
         new[Fact.KIND] * AGREEMENTS + old[Fact.AGREEMENT],
-        2 * (new[Fact.FUNCTION] * len(Function) + old[Fact.FUNCTION]) + in_sentence,
-        *rivals,
+        2 * (new[Fact.FUNCTION] * _FUNCTIONS + old[Fact.FUNCTION]) + in_sentence,
+        rivals.ravel(),
         np.minimum(np.maximum(similarity * _SIMILARITIES, 0), _SIMILARITIES - 1).astype(int),
         profile + 1,
         (size + 1) * (profile >= 0),
     ]
-    return (np.array(features) + _FIRST_IDS).T
+    return (np.concatenate(features).reshape(len(_FIRST_IDS), -1) + _FIRST_IDS).T

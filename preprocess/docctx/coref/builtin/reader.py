@@ -1,19 +1,23 @@
 """Resolves one document, a sentence at a time, so that how lines are batched can change nothing."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from docctx.coref.builtin.history import REMEMBERED, Fact, History
-from docctx.coref.builtin.linking import Linker
+from docctx.coref.builtin.linking import NEGLIGIBLE, Linker
 from docctx.coref.builtin.mentions import Place, find_mentions, wording
 from docctx.coref.builtin.network import ROLE_WIDTH, Network, neighbours
 from docctx.coref.builtin.pairs import pair_features
 from docctx.coref.builtin.vocabulary import EDGE, Token, Vocabulary
 from docctx.coref.sentences import sentence_ranges
 from docctx.document import Sentence, Span
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class Question(NamedTuple):
@@ -33,63 +37,69 @@ class ChainReader:
         self._linker = Linker()
 
     def __call__(self, sentences: Sequence[Sentence]) -> list[list[Span]]:
-        return [self._read_line(sentence) for sentence in sentences]
+        # More threads only wait for each other on matrices this small, and may round differently.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return [self._read_line(sentence) for sentence in sentences]
 
     def _read_line(self, line: Sentence) -> list[Span]:
         spans = []
+        token = self._vocabulary.token
         for part in sentence_ranges([word.text for word in line.words]):
             words = line.words[part.start : part.stop]
-            token = self._vocabulary.token
-            question, chains = self.resolve([token(word.text, word.lemma, word.upos) for word in words])
-            if question:
-                for place, chain_id in zip(question.places, chains, strict=True):
-                    spans.append(Span(words[place.first].start, words[place.last].end, str(chain_id)))
+            question, chains = self.resolve([token(text, lemma, upos) for _, _, text, lemma, upos in words])
+            for (_, first, last), chain_id in zip(question.places if question else (), chains, strict=True):
+                spans.append(Span(words[first].start, words[last].end, str(chain_id)))
         return sorted(spans, key=lambda span: (span.start, -span.end))
 
     def resolve(self, tokens: Sequence[Token]) -> tuple[Question | None, list[int]]:
         """The mentions of the next sentence, if it has any, and the chain of each."""
         network, history = self._network, self._history
-        ids = np.array([*[token.ids for token in tokens], EDGE])
+        ids = np.fromiter(chain(*[token.ids for token in tokens], EDGE), int).reshape(-1, len(EDGE))
         states, vectors = network.encode(ids, neighbours(len(tokens))[0])
         places = find_mentions(network, states, tokens)
         functions = network.function_scores(states).argmax(axis=1).tolist()
         wordings = [wording(tokens, place, functions[place.anchor]) for place in places]
-        numbers = range(history.count, history.count + len(places))
+        first_number = history.count
         candidates, features = history.add(tokens, places, wordings)
         if not places:
             return None, []
 
-        place_ids, feature_ids = np.array(places), np.array(features)
-        roles = network.mention_roles(states, vectors, place_ids, feature_ids)
-        probabilities, pair_ids = self._rank(roles, vectors.take(place_ids[:, 0], axis=0), candidates)
-        remaining = iter(probabilities)
+        place_ids = np.fromiter(chain(*places), int).reshape(len(places), -1)
+        roles = network.mention_roles(states, vectors, place_ids, features)
+        likely, pair_ids = self._rank(roles, vectors.take(place_ids[:, 0], axis=0), candidates)
         chains = [
-            self._linker.link(number, worded, zip(earlier, remaining, strict=False))
-            for number, worded, earlier in zip(numbers, wordings, candidates, strict=True)
+            self._linker.link(first_number + order, worded.kind, likely[order])
+            for order, worded in enumerate(wordings)
         ]
-        return Question(places, feature_ids, candidates, pair_ids), chains
+        return Question(places, features, candidates, pair_ids), chains
 
     def _rank(
         self, roles: np.ndarray, anchor_vectors: np.ndarray, candidates: list[list[int]]
-    ) -> tuple[list[float], np.ndarray]:
-        """The probability of each candidate of each mention, and the features that gave it."""
+    ) -> tuple[list[list[tuple[int, float]]], np.ndarray]:
+        """Each mention's likely antecedents with their probabilities, and the features of all pairs."""
         history = self._history
-        rows = np.arange(history.count - len(roles), history.count) % REMEMBERED
-        history.roles[rows] = np.concatenate([roles[:, ROLE_WIDTH:-1], anchor_vectors], axis=1)
-        earlier = list(chain.from_iterable(candidates))
-        distinct = list(set(earlier))
-        history.facts[np.array(distinct, int) % REMEMBERED, Fact.CHAIN] = list(
-            map(self._linker.profile, distinct)
-        )
+        slots = np.arange(history.count - len(roles), history.count) % REMEMBERED
+        history.roles[slots] = np.concatenate([roles[:, ROLE_WIDTH:-1], anchor_vectors], axis=1)
+        earlier = list(chain(*candidates))
+        profiles = history.facts[Fact.CHAIN]
+        for number in set(earlier):
+            profiles[number % REMEMBERED] = self._linker.profile(number)
+
+        # One entry for each pair: `new` is the anaphor's order in the sentence, `old` the candidate's slot.
         counts = np.array(list(map(len, candidates)))
-        new, ends = np.arange(len(roles)).repeat(counts), counts.cumsum()
-        old = np.array(earlier, int) % REMEMBERED
-        old_roles = history.roles.take(old, axis=0)
-        similarity = np.einsum("ij,ij->i", anchor_vectors.take(new, axis=0), old_roles[:, ROLE_WIDTH:])
+        new, old = np.arange(len(roles)).repeat(counts), np.array(earlier, int) % REMEMBERED
+        new_roles, old_roles = roles.take(new, axis=0), history.roles.take(old, axis=0)
         features = pair_features(
-            history.facts.take(rows[new], axis=0), history.facts.take(old, axis=0), similarity, ends[new] - 1
+            history.facts.take(slots[new], axis=1),
+            history.facts.take(old, axis=1),
+            similarity=np.einsum("ij,ij->i", anchor_vectors.take(new, axis=0), old_roles[:, ROLE_WIDTH:]),
+            nearest=(counts.cumsum() - 1)[new],
         )
-        new_roles = roles.take(new, axis=0)
         scores = self._network.pair_scores(new_roles[:, :ROLE_WIDTH], old_roles[:, :ROLE_WIDTH], features)
-        odds = np.exp((scores - new_roles[:, -1]).astype(np.float64))  # Against starting a new chain.
-        return (odds / (1 + np.bincount(new, odds, len(roles)))[new]).tolist(), features
+        odds = np.exp(scores - new_roles[:, -1], dtype=np.float64)  # Against starting a new chain.
+        probabilities = odds / (1 + np.bincount(new, odds, len(roles)))[new]
+
+        likely: list[list[tuple[int, float]]] = [[] for _ in candidates]
+        for pair in (probabilities > NEGLIGIBLE).nonzero()[0].tolist():
+            likely[new.item(pair)].append((earlier[pair], probabilities.item(pair)))
+        return likely, features

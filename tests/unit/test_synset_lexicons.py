@@ -8,12 +8,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from synset_text import learnt, values, write_lexicon
 
 from docctx.errors import BackendError, InputError
 from docctx.options import AnnotationOptions
 from docctx.synsets import download, wordnet
 from docctx.synsets.annotator import SynsetAnnotator
+from synset_text import learnt, values, write_lexicon
 
 WORDNET_FILES = {
     "dict/index.sense": (
@@ -143,6 +143,8 @@ def test_real_wordnets_give_one_id_in_seven_languages(real_data, tmp_path):
         "en\tcafé\tn\tx:1\nen\tcafé\tn\tx:2\n",
         "\ufeffLanguage\tLemma\tPOS\tSynset\r\nen\tcafé\tn\tx:1\r\n\t\t\t\r\n",
         "# mine\n\n EN-gb \t Cafe\u0301 \t noun \t x:1 \ta gloss",
+        "en\tlanguage\tn\tx:0\ren\tcafé\tn\tx:1\r",
+        "\tSynset ID\tlemma\tlang\tpart_of_speech\n0\tx:1\tcafé\ten\tn\n",
         '"eng"\t"café"\t"PROPN"\t"x:1"\n',
     ],
 )
@@ -159,7 +161,6 @@ def test_a_users_lexicon_is_read_however_it_was_saved(tmp_path, saved):
         ("../en|dog|n|x:1", "not a language code"),
         ("en|dog|x:1|n", "part of speech"),
         ("en|dog|n|x 1", "has a space"),
-        ("en|dog|n|x:1\ren|cat|n|x:2", "carriage return"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line(tmp_path, row, cause):

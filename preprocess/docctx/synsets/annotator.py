@@ -1,6 +1,6 @@
 """The `synset` layer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -10,12 +10,12 @@ from docctx.errors import InputError
 from docctx.languages import base_language
 from docctx.options import AnnotationOptions
 from docctx.synsets.lookup import NEGATION, Matcher
-from docctx.synsets.store import LexiconFolder
+from docctx.synsets.store import LexiconFolder, Table
 from docctx.synsets.tsv import compile_tsv
 from docctx.synsets.wordnet import compile_wordnets
 from docctx.synsets.words import coarse_pos
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 
 class SynsetAnnotator(Annotator):
@@ -35,13 +35,29 @@ class SynsetAnnotator(Annotator):
 
     def learn(self, text: TrainingText) -> None:
         self._matchers.clear()
+        is_new = not self._stored.is_filled()
         if self.options.lexicon == "babelnet":
             from docctx.synsets.babelnet.lexicon import babelnet_tables
 
             tables = babelnet_tables(text, self._stored)
-            self._stored.write(tables)
-        elif not self._stored.is_filled():
-            self._stored.write({}, copy_from=self._source)
+            self._stored.write(tables | self._agreed(text, tables, tables.__getitem__) if is_new else tables)
+        elif is_new:
+            self._stored.write(self._agreed(text, self._source.digests(), self._source.read), self._source)
+
+    def _agreed(
+        self, text: TrainingText, known: Container[str], read: Callable[[str], Table]
+    ) -> dict[str, Table]:
+        codes = [code for code in text.languages if base_language(code) in known]
+        languages = sorted(set(map(base_language, codes)))
+        if self.options.senses != "agreed" or len(languages) < 2:
+            return {}
+        from docctx.synsets.agreement.learning import agreed_tables
+
+        # A user's lexicon and BabelNet are taken at their word; the wordnets have known gaps.
+        mend = self.options.lexicon == "wordnet"
+        return agreed_tables(
+            {language: read(language) for language in languages}, text.sample(codes), mend=mend
+        )
 
     def identity(self, language: str) -> str:
         language = base_language(language)

@@ -62,11 +62,11 @@ class Matcher:
 
 
 def _can_be(pos: str, words: Sequence[Word]) -> bool:
-    """Keeps `the city` from being London's City, and `a man` from being anything."""
-    classes = [CONTENT_POS.get(word.upos) for word in words]
+    """Keeps `the city` from being the City of London, and `dogs did` from being the noun `dog do`."""
+    first, last = CONTENT_POS.get(words[0].upos), CONTENT_POS.get(words[-1].upos)
     if pos == "n":
-        return "n" in classes and classes[0] is not None and classes[-1] is not None
-    return "v" in (classes[0], classes[-1]) if pos == "v" else "v" not in classes or len(words) > 1
+        return first is not None and (last == "n" or (first, last) == ("n", "a"))
+    return pos != "v" or "v" in (first, last)
 
 
 def _beginnings(table: Table) -> set[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from docctx.corpus.lines import read_lines
@@ -12,6 +13,12 @@ from docctx.synsets.wordnet import OMW_CODES
 from docctx.synsets.words import CONTENT_POS
 
 COLUMNS = "language, lemma, part of speech and synset id"
+HEADINGS = (
+    {"language", "lang"},
+    {"lemma", "word"},
+    {"partofspeech", "pos", "upos"},
+    {"synsetid", "synset", "id"},
+)
 POS_SPELLINGS = (
     {pos: pos for pos in "nvar"} | {"s": "a"} | {tag.lower(): pos for tag, pos in CONTENT_POS.items()}
 )
@@ -21,46 +28,51 @@ TWO_LETTER_CODES = {long: short for short, long in OMW_CODES.items()}
 def compile_tsv(path: Path) -> LexiconFolder:
     if not path.is_file():
         raise InputError(f"{path}: no such file; --lexicon takes wordnet, babelnet or a tab-separated file")
-    return compile_once("tsv 1", [path], lambda: _read_tsv(path))
+    return compile_once("tsv 2", [path], lambda: _read_tsv(path))
 
 
 def _read_tsv(path: Path) -> dict[str, Table]:
     senses: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
-    for number, line in enumerate(read_lines(path), 1):
+    order: Sequence[int] = range(4)
+    # Excel for Mac ends lines with a bare carriage return.
+    lines = (line for raw in read_lines(path) for line in raw.split("\r"))
+    for number, line in enumerate(lines, 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
+        cells = [_unquoted(cell.strip()) for cell in line.split("\t")]
+        if named := _header_order(cells):
+            order = named
+            continue
         try:
-            cells = _cells(line)
-            if senses or not _is_header(cells):
-                language, sense = _parse_row(cells)
-                senses[language].append(sense)
+            language, sense = _parse_row([cells[column] for column in order if column < len(cells)])
         except ValueError as error:
             raise InputError(f"{path}, line {number:,}: {error}") from None
+        senses[language].append(sense)
     if not senses:
         raise InputError(f"{path}: holds no senses; write one a line, as {COLUMNS}")
     return {language: build_table(rows) for language, rows in senses.items()}
 
 
-def _cells(line: str) -> list[str]:
-    if "\r" in line:
-        raise ValueError("has a carriage return inside it; save the file with LF or CRLF line ends")
-    cells = [cell.strip() for cell in line.strip().split("\t")]
-    # Spreadsheets quote cells; a lone quotation mark is part of its lemma.
-    quoted = (re.fullmatch(r'"(.*)"', cell) for cell in cells)
-    return [
-        found[1].replace('""', '"').strip() if found else cell
-        for cell, found in zip(cells, quoted, strict=True)
-    ]
+def _unquoted(cell: str) -> str:
+    """Spreadsheets quote cells; a lone quotation mark is part of its lemma."""
+    return cell[1:-1].replace('""', '"').strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _is_header(cells: list[str]) -> bool:
-    return cells[0].lower() in ("language", "lang") and len(cells) > 1
+def _header_order(cells: list[str]) -> list[int] | None:
+    """Where the four columns are, if this line names them."""
+    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+    if not HEADINGS[0].intersection(names):
+        return None
+    order = [next((i for i, name in enumerate(names) if name in known), -1) for known in HEADINGS]
+    if -1 not in order:
+        return order
+    return [0, 1, 2, 3] if names[0] in HEADINGS[0] and len(names) >= 4 else None
 
 
 def _parse_row(cells: list[str]) -> tuple[str, tuple[str, str, str]]:
-    if len(cells) < 4 or not all(cells[:4]):
+    if len(cells) < 4 or not all(cells):
         raise ValueError(f"needs four columns with tabs between them: {COLUMNS}")
-    language, lemma, pos, synset = cells[:4]
+    language, lemma, pos, synset = cells
     if not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", language):
         raise ValueError(f"{language[:40]!r} is not a language code; the columns are {COLUMNS}")
     if pos.lower() not in POS_SPELLINGS:

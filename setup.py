@@ -21,10 +21,11 @@ setup(
         f"ve-fairseq==0.12.3; {HAS_WHEEL}",
         f"fairseq-fixed==0.12.3.1; {LACKS_WHEEL}",
         "torch>=2.11,<2.15",
-        "ctranslate2>=4.6,<5",
+        "ctranslate2>=4.9,<5",
         "hydra-core>=1.3,<1.4",  # fairseq uses an interface that 1.4 removes.
         "numpy>=1.26",
         "sacrebleu>=2.4,<3",
+        "scipy>=1.11",
         "sentencepiece>=0.2",
         "simplemma>=2,<3",
         "stanza>=1.15,<2",
@@ -34,15 +35,15 @@ setup(
     extras_require={
         "spacy": ["spacy>=3.8,<4"],
         "dask": ["distributed>=2024.1"],
-        "dev": ["build", "hypothesis", "mypy", "pytest", "ruff"],
+        "dev": ["build", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "udapi"],
     },
     entry_points={
         "console_scripts": [
             "docctx-annotate = docctx.cli.annotate:main",
             "docctx-inspect = docctx.cli.inspect:main",
             "docctx-prepare = docctx.cli.prepare:main",
-            "docctx-average = docctx_runtime.cli.average:main",
-            "docctx-export = docctx_runtime.cli.export:main",
+            "docctx-average = fairseq_docctx_cli.average:main",
+            "docctx-export = fairseq_docctx_cli.export:main",
             "docctx-evaluate = docctx_runtime.cli.evaluate:main",
             "docctx-translate = docctx_runtime.cli.translate:main",
         ]

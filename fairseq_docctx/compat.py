@@ -12,8 +12,9 @@ import fairseq
 import numpy as np
 import torch
 from fairseq.data.data_utils_fast import batch_by_size_vec
-from fairseq.distributed.utils import _TensorPlaceholder
+from fairseq.distributed import utils as distributed
 from fairseq.registry import REGISTRIES
+from omegaconf import OmegaConf
 
 from docctx.encoding.sequences import Ids
 from docctx.errors import DocctxError
@@ -21,7 +22,14 @@ from docctx.errors import DocctxError
 
 def allow_checkpoints() -> None:
     """torch 2.6 and later load only allow-listed classes. The second is how rank 0 passes a checkpoint on."""
-    torch.serialization.add_safe_globals([argparse.Namespace, _TensorPlaceholder])
+    torch.serialization.add_safe_globals([argparse.Namespace, distributed._TensorPlaceholder])
+    split = distributed._split_tensors_from_obj
+
+    def split_plain(value: Any, tensors: list[torch.Tensor]) -> Any:
+        # By then the stored options are an OmegaConf tree, which no allow-list of data classes covers.
+        return split(OmegaConf.to_container(value) if OmegaConf.is_config(value) else value, tensors)
+
+    distributed._split_tensors_from_obj = split_plain
 
 
 def accept_second_import(package_path: MutableSequence[str]) -> None:

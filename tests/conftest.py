@@ -1,8 +1,12 @@
 import os
 from pathlib import Path
+from runpy import run_path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from commands import ROOT, prepare, train
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,3 +28,23 @@ def real_data():
         return folder
 
     return find
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy") / "toy"
+    run_path(str(ROOT / "recipes" / "toy_corpus.py"))["write_corpus"](folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(toy_corpus, tmp_path_factory):
+    """A many-to-many model with every kind of annotation, trained until it translates the toy corpus."""
+    folder = tmp_path_factory.mktemp("trained")
+    annotation = ["--coref", "tags", "--synsets", "factor", "--lexicon", toy_corpus / "lexicon.tsv"]
+    annotation += ["--factors", "upos", "--context", 1, "--vocab-size", 700]
+    prepare(toy_corpus, "en-de,en-fr,de-en", folder / "bin", *annotation)
+    log = train(folder / "bin", folder, 700, "--save-interval-updates", 350, "--cooldown-updates", 200)
+    return SimpleNamespace(
+        bin=folder / "bin", checkpoint=folder / "checkpoint_last.pt", folder=folder, log=log
+    )

@@ -82,7 +82,7 @@ class ParallelDataset(FairseqDataset):
         return int(self.sizes[index])
 
     def collater(self, samples: Sequence[int]) -> Sample:
-        if not samples:  # A rank for which no batch is left.
+        if not len(samples):  # A rank for which no batch is left.
             return {}
         sources, targets = [], []
         for index, number in zip(samples, np.searchsorted(self.offsets, samples, "right") - 1, strict=True):

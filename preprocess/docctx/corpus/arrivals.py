@@ -10,8 +10,11 @@ PAUSE = 0.002
 """Seconds without a new item after which the writer is taken to be waiting for an answer."""
 
 
-def as_they_arrive(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
-    """Up to `most` items at a time, without waiting for more than the first. An error follows what preceded it."""
+def as_they_arrive(items: Iterable[Item], most: int, first: int | None = None) -> Iterator[list[Item]]:
+    """Up to `most` items at a time, without waiting for more than the first. An error follows what preceded it.
+
+    Batches grow from `first` items.
+    """
     queue: Queue[tuple[Item] | Exception | None] = Queue(most)
 
     def read() -> None:
@@ -24,6 +27,7 @@ def as_they_arrive(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
 
     Thread(target=read, daemon=True).start()
     batch: list[Item] = []
+    size = first or most
     while True:
         try:
             entry = queue.get(timeout=PAUSE if batch else None)
@@ -33,9 +37,9 @@ def as_they_arrive(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
             continue
         if isinstance(entry, tuple):
             batch += entry
-        if batch and (len(batch) >= most or not isinstance(entry, tuple)):
+        if batch and (len(batch) >= size or not isinstance(entry, tuple)):
             yield batch
-            batch = []
+            batch, size = [], min(most, 4 * size)
         if isinstance(entry, Exception):
             raise entry
         if entry is None:

@@ -60,13 +60,14 @@ def prepare(
         targets = _target_languages(sets, [files for files, _ in training], base)
         sources = sorted({language for files in sets for language in files.sources})
         known = sorted({*sources, *(base.source_languages if base else ())})
+        values = inherit(base, pipeline) if base else {}
         pipeline.check_languages(known, found.given)
 
         if base:
-            pieces, values = base.vocabulary.pieces, inherit(base, pipeline)
+            pieces = base.vocabulary.pieces
         else:
             logger.info("learning pieces")
-            pieces, values = Pieces(learn_pieces(found.sample.word_counts(), vocab_size)), {}
+            pieces = Pieces(learn_pieces(found.sample.word_counts(), vocab_size))
         new = [name for name in pipeline.rendered_as(*COUNTED) if name not in values]
         if new and not training:
             raise OptionError(

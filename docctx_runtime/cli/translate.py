@@ -1,0 +1,35 @@
+"""docctx-translate"""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from docctx.cli.arguments import add_direction_arguments, add_input_arguments, positive
+from docctx.cli.running import command
+
+
+@command
+def main(argv: Sequence[str] | None) -> None:
+    parser = ArgumentParser(
+        prog="docctx-translate", description="Translate raw documents, one line for each line."
+    )
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a folder written by docctx-export")
+    add_direction_arguments(parser)
+    add_input_arguments(parser)
+    parser.add_argument("--beam", type=positive, default=5, metavar="N", help="default: 5")
+    parser.add_argument("--batch-size", type=positive, metavar="N", help="sentences (default: by device)")
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
+    parser.add_argument("--workers", type=positive, metavar="N", help="batches at once (default: one a core)")
+    args = parser.parse_intermixed_args(argv)
+
+    from docctx.corpus.documents import read_rows
+    from docctx.corpus.sides import input_side
+    from docctx_runtime.translator import Translator
+
+    settings = {name: getattr(args, name) for name in ("beam", "batch_size", "device", "workers")}
+    translator = Translator(args.model, args.source_lang, args.target_lang, **settings)
+    side = input_side(translator.source, args.file, args.input_format, translator.encoder.factor_columns)
+    at_keyboard = args.file is None and sys.stdin.isatty()
+    for translations in translator.stream(read_rows([side], args.docids), look_ahead=not at_keyboard):
+        print(*translations, sep="\n", flush=True)

@@ -1,0 +1,88 @@
+"""Encoded sentences in, piece ids out, on CTranslate2."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import ctranslate2
+
+from docctx.encoding.pieces import EOS
+from docctx.encoding.sequences import Ids
+from docctx.encoding.vocabulary import NO_VALUE, Vocabulary
+from docctx.errors import BackendError
+from docctx.pipeline.workers import core_count
+from docctx_runtime.exported import ENGINE, Description, token_names
+
+FACTOR_SEPARATOR = "￨"
+CPU_BATCH, GPU_BATCH = 16, 128
+BATCH_TOKENS_PER_SENTENCE = 64
+
+
+class Engine:
+    def __init__(
+        self, folder: Path, description: Description, vocabulary: Vocabulary, device: str, workers: int | None
+    ) -> None:
+        if device == "auto":
+            device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+        self._description, self._on_cpu = description, device == "cpu"
+        self._workers = workers or (core_count() if self._on_cpu else 1)
+        # Threads that share one small product wait for each other, so each core decodes batches of its own.
+        try:
+            self._translator = ctranslate2.Translator(
+                str(folder / ENGINE),
+                device,
+                compute_type="float32"
+                if self._on_cpu and description.quantization == "float16"
+                else "default",
+                inter_threads=self._workers,
+                intra_threads=1,
+                max_queued_batches=-1,
+            )
+        except (RuntimeError, ValueError) as error:
+            raise BackendError(
+                f"{folder} cannot be loaded on {device} ({error}); check the copy and --device"
+            ) from None
+        factor_sizes = [len(vocabulary.factor_symbols(name)) for name in vocabulary.factor_values]
+        self._names = token_names(max([len(vocabulary.source_symbols), *factor_sizes]))
+        self._ids = {name: index for index, name in enumerate(self._names[: len(vocabulary.pieces)])}
+        self._end = FACTOR_SEPARATOR.join([self._names[EOS], *[self._names[NO_VALUE]] * len(factor_sizes)])
+
+    def submit(
+        self, sources: Sequence[Ids], beam: int, batch_size: int | None
+    ) -> Callable[[], list[list[int]]]:
+        """Start translating. The result waits for the outputs, which are in the order of `sources`."""
+        limits = [self._description.lengths.output_limit(len(rows)) for rows in sources]
+        pending = {}
+        for batch in self._batches(sources, batch_size):
+            started = self._translator.translate_batch(
+                [self._tokens(sources[index]) for index in batch],
+                asynchronous=True,
+                beam_size=beam,
+                max_input_length=0,
+                max_decoding_length=limits[batch[0]],
+                use_vmap=self._description.has_shortlist,
+            )
+            pending.update(zip(batch, started, strict=True))
+        return lambda: [
+            [self._ids[name] for name in pending[index].result().hypotheses[0][:limit]]
+            for index, limit in enumerate(limits)
+        ]
+
+    def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
+        """Longest first, so that the workers finish together."""
+        size = size or min(CPU_BATCH if self._on_cpu else GPU_BATCH, -(-len(sources) // self._workers))
+        batches: list[list[int]] = []
+        for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
+            last = batches[-1] if batches else None
+            if (
+                last
+                and len(last) < size
+                and len(last) * len(sources[last[0]]) < size * BATCH_TOKENS_PER_SENTENCE
+            ):
+                last.append(index)
+            else:
+                batches.append([index])
+        return batches
+
+    def _tokens(self, rows: Ids) -> list[str]:
+        streams = (map(self._names.__getitem__, stream) for stream in rows.T.tolist())
+        return [*map(FACTOR_SEPARATOR.join, zip(*streams, strict=True)), self._end]

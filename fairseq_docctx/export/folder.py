@@ -1,0 +1,42 @@
+"""Writing an exported model."""
+
+import shutil
+from pathlib import Path
+
+from omegaconf import OmegaConf
+
+from docctx.encoding.encoder import FOLDER
+from docctx.storage import output_folder
+from docctx_runtime import exported
+from fairseq_docctx.export.checkpoints import read_checkpoint
+from fairseq_docctx.export.shortlist import shortlist
+from fairseq_docctx.export.spec import transformer_spec
+from fairseq_docctx.models.transformer import FactoredTransformer
+from fairseq_docctx.tasks.config import TranslationConfig
+from fairseq_docctx.tasks.translation import DocctxTranslationTask
+
+
+def load_model(databin: Path, checkpoint: Path) -> tuple[DocctxTranslationTask, FactoredTransformer]:
+    state = read_checkpoint(checkpoint)
+    task = DocctxTranslationTask(TranslationConfig(data=str(databin), bf16=False, finetune_from_model=None))
+    settings = state["cfg"]["model"]
+    model = task.build_model(OmegaConf.create(settings) if isinstance(settings, dict) else settings)
+    model.load_state_dict(state["model"])
+    return task, model.eval()
+
+
+def export(
+    databin: Path, checkpoint: Path, destdir: Path, quantization: str = "int8", with_shortlist: bool = False
+) -> None:
+    task, model = load_model(databin, checkpoint)
+    with output_folder(destdir) as folder:
+        shutil.copytree(databin / FOLDER, folder / FOLDER)
+        task.encoder.save(folder)
+        spec = transformer_spec(model)
+        spec.validate()
+        spec.optimize(quantization)
+        (folder / exported.ENGINE).mkdir()
+        spec.save(str(folder / exported.ENGINE))
+        if with_shortlist:
+            exported.write_shortlist(folder, shortlist(task.databin))
+        exported.write_description(folder, model.provenance.trained_lengths, quantization)

@@ -1,0 +1,31 @@
+"""docctx-export"""
+
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from docctx.cli.running import command
+
+
+@command
+def main(argv: Sequence[str] | None) -> None:
+    parser = ArgumentParser(
+        prog="docctx-export", description="Write one portable folder for docctx-translate."
+    )
+    parser.add_argument("bin", type=Path, metavar="BIN")
+    parser.add_argument("--path", required=True, type=Path, metavar="CKPT")
+    parser.add_argument("--destdir", required=True, type=Path, metavar="MODEL")
+    parser.add_argument(
+        "--quantization",
+        choices=("int8", "float16", "float32"),
+        default="int8",
+        help="float32 gives fairseq's very output (default: int8)",
+    )
+    parser.add_argument(
+        "--shortlist", action="store_true", help="search only the pieces that the source words make likely"
+    )
+    args = parser.parse_args(argv)
+
+    from fairseq_docctx.export.folder import export
+
+    export(args.bin, args.path, args.destdir, args.quantization, args.shortlist)

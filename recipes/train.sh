@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Prepare a corpus, train on it, and translate and score its raw test documents. Run it again to resume.
+# Usage: recipes/train.sh CORPUS PAIRS FOLDER [options of docctx-prepare]
+#   recipes/train.sh data/europarl-enfr en-fr runs/europarl --coref tags --topics 7 --synsets factor
+# Settings: ARCH (small), UPDATES (20000), TEST (a folder with test.LANG files; default CORPUS),
+#   TRAIN_OPTIONS (more options of fairseq-train).
+set -euo pipefail
+if (($# < 3)); then sed -n '2,6s/^# //p' "$0" >&2; exit 2; fi
+corpus=$1 pairs=$2 out=$3
+shift 3
+updates=${UPDATES:-20000} test=${TEST:-$corpus}
+read -ra train_options <<< "${TRAIN_OPTIONS:-}"
+
+step() {
+  local name=$1 start=$SECONDS
+  shift
+  "$@"
+  echo "$name: $((SECONDS - start)) s" | tee -a "$out/times.txt" >&2
+}
+
+mkdir -p "$out"
+step prepare docctx-prepare --corpus "$corpus" --pairs "$pairs" --destdir "$out/bin" "$@"
+if [[ ! -e $out/checkpoints/done-$updates ]]; then  # fairseq would make one more update on every rerun.
+  step train fairseq-train "$out/bin" --user-dir "$(dirname "$0")/../fairseq_docctx" --task docctx_translation \
+    --arch "docctx_transformer_${ARCH:-small}" --max-update "$updates" --cooldown-updates $((updates / 3)) \
+    --save-dir "$out/checkpoints" --save-interval-updates $((updates / 8 + 1)) --keep-interval-updates 2 \
+    --no-epoch-checkpoints --valid-lines 500 --log-format simple --log-file "$out/train.log" "${train_options[@]}"
+  touch "$out/checkpoints/done-$updates"
+fi
+step export docctx-export "$out/bin" --path "$out/checkpoints/checkpoint_best.pt" --destdir "$out/model"
+
+docids=()
+if [[ -e $test/test.docids ]]; then docids=(--docids "$test/test.docids"); fi
+for pair in ${pairs//,/ }; do
+  source=$test/test.${pair%-*} reference=$test/test.${pair#*-}
+  if [[ ! -e $source || ! -e $reference ]]; then
+    echo "$pair: not scored, since $source or $reference is missing" >&2
+    continue
+  fi
+  step "translate $pair" docctx-translate "$out/model" -s "${pair%-*}" -t "${pair#*-}" "${docids[@]}" "$source" \
+    > "$out/test.$pair.txt"
+  sacrebleu "$reference" -i "$out/test.$pair.txt" -m bleu chrf -f text -w 2 | sed "s/^ */$pair /" |
+    tee "$out/test.$pair.score"
+done

@@ -1,0 +1,227 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sacrebleu
+import torch
+from fairseq import options, tasks
+from fairseq.dataclass.utils import convert_namespace_to_omegaconf
+
+from commands import PLUGIN, attempt, generate, interactive, prepare, run, train, write_files
+from docctx_runtime.translator import Translator
+from fairseq_docctx.data.collation import source_lines
+
+EN_DE = ["-s", "en", "-t", "de"]
+EXAMPLE = "The agenda was adopted.\nHowever, it was later revised.\n\nThe proposal was adopted.\nHowever, it was later revised.\n"
+GERMAN = [
+    "Die Tagesordnung wurde angenommen.",
+    "Sie wurde jedoch später überarbeitet.",
+    "",
+    "Der Vorschlag wurde angenommen.",
+    "Er wurde jedoch später überarbeitet.",
+]
+
+
+def export(databin, checkpoint, destdir, *flags):
+    run("docctx-export", databin, "--path", checkpoint, "--destdir", destdir, *flags)
+    return destdir
+
+
+@pytest.fixture(scope="module")
+def exported(trained):
+    copy = shutil.copytree(trained.bin, trained.folder / "copy")
+    export(copy, trained.checkpoint, trained.folder / "model")
+    shutil.rmtree(copy)
+    return trained.folder / "model"
+
+
+@pytest.fixture(params=["interactive", "translate"])
+def translate(request, trained, exported):
+    """Either command for raw text."""
+
+    def either(text, *flags, runner=run):
+        if request.param == "translate":
+            result = runner("docctx-translate", exported, *flags, stdin=text)
+            return result if result.code else result.lines
+        result = interactive(trained.bin, trained.checkpoint, text, *flags, runner=runner)
+        return result if result.code else result.column("D")
+
+    return either
+
+
+def test_the_papers_example_in_the_language_asked_for(translate):
+    assert translate(EXAMPLE, *EN_DE) == GERMAN
+    assert translate(EXAMPLE, "-s", "EN", "-t", "fr")[4] == "Elle a cependant été révisée ensuite."
+
+
+def test_only_a_line_feed_ends_a_line_and_markup_is_text(translate):
+    odd = "The plan\rwas\u2028adopted.\n<2fr> <b_crf> a|b ￨ </s> <unk> 🙂\n\n \n"
+    found = translate("\ufeff" + EXAMPLE.replace("\n", "\r\n") + odd + "The plan was adopted.", *EN_DE)
+    assert found[:5] == GERMAN and all(found[5:7]) and found[7:] == ["", "", "Der Plan wurde angenommen."]
+
+
+def test_a_line_longer_than_those_trained_on_is_translated_whole(translate):
+    (found,) = translate("The plan was adopted. The law was rejected. " * 150, *EN_DE)
+    assert found == " ".join(["Der Plan wurde angenommen. Das Gesetz wurde abgelehnt."] * 150)
+
+
+def test_bad_input_and_unknown_languages_are_one_line(translate):
+    assert "standard input, line 2: byte 0xe9" in translate(b"a\ncaf\xe9\n", *EN_DE, runner=attempt).refusal()
+    assert (
+        "unknown target language 'it'" in translate("a\n", "-s", "en", "-t", "it", runner=attempt).refusal()
+    )
+    assert (
+        "unknown source language 'xx'" in translate("a\n", "-s", "xx", "-t", "de", runner=attempt).refusal()
+    )
+    assert "choose one with -t" in translate("a\n", "-s", "en", runner=attempt).refusal()
+
+
+def test_a_zero_shot_direction_and_an_unseen_source_are_answered(translate):
+    assert all(translate("Der Plan wurde angenommen.\n", "-s", "de", "-t", "fr"))
+    assert all(translate("Le plan a été adopté.\n", "-s", "fr", "-t", "de"))
+
+
+def test_what_annotate_prints_can_be_translated(trained, translate):
+    # Without context, of which the notation is for reading only.
+    factored = run(
+        "docctx-annotate", "--lang", "en", "--like", trained.bin, "--context", 0, stdin=EXAMPLE
+    ).out
+    assert "<b_crf>|-|- agenda|-|- <e_crf>|-|- it|-|PRON" in factored
+    assert translate(factored, *EN_DE, "--input-format", "factored")[1].startswith("Sie ")
+
+
+@pytest.mark.parametrize("buffer", [1, 2, 7, 1000])
+def test_interactive_gives_the_model_the_ids_and_factors_that_generate_does(trained, toy_corpus, buffer):
+    arguments = list(map(str, [trained.bin, *PLUGIN, *EN_DE]))
+    args = options.parse_args_and_arch(options.get_generation_parser(), arguments)
+    task = tasks.setup_task(convert_namespace_to_omegaconf(args).task)
+    task.load_dataset("test", task_cfg=task.cfg)
+    lines = (toy_corpus / "test.en").read_text().splitlines()[:100]
+    stored = source_lines(task.dataset("test").collater(range(100))["net_input"])
+    typed = []
+    for first in range(0, 100, buffer):
+        typed += task.get_interactive_tokens_and_lengths(lines[first : first + buffer], None)[0]
+    assert [rows.tolist() for rows in typed] == [rows.tolist() for rows in stored]
+
+
+@pytest.mark.parametrize("sizes", [[], ["--buffer-size", 1], ["--buffer-size", 9, "--batch-size", 7]])
+def test_the_buffer_size_changes_nothing(trained, sizes):
+    assert interactive(trained.bin, trained.checkpoint, EXAMPLE * 3, *EN_DE, *sizes).column("D") == GERMAN * 3
+
+
+def test_generate_answers_every_line_and_reports_sacrebleu(trained, toy_corpus):
+    result = generate(trained.bin, trained.checkpoint, *EN_DE, "--batch-size", 24)
+    references = (toy_corpus / "test.de").read_text().splitlines()
+    assert result.column("T") == references
+    bleu = sacrebleu.BLEU()
+    score = bleu.corpus_score(result.column("D"), [references])
+    assert score.score > 95 and result.lines[-1].endswith(score.format(signature=str(bleu.get_signature())))
+
+
+def test_nbest_ensembles_and_sampling(trained):
+    ensemble = f"{trained.checkpoint}:{next(trained.folder.glob('checkpoint_*_350.pt'))}"
+    nbest = interactive(trained.bin, ensemble, EXAMPLE, *EN_DE, "--nbest", 3).column("D")
+    assert nbest[::3] == GERMAN and len(set(nbest[:3])) == 3
+    sampling = ["--sampling", "--beam", 4, "--nbest", 4, "--temperature", 3]
+    samples = interactive(trained.bin, trained.checkpoint, EXAMPLE, *EN_DE, *sampling).column("D")
+    assert len(samples) == 20 and len(set(samples[:4])) > 1
+
+
+def test_constraints_appear_and_do_not_enter_the_document(trained):
+    text = "The agenda was adopted.\tgestern\nHowever, it was later revised.\n\n"
+    found = interactive(trained.bin, trained.checkpoint, text, *EN_DE, "--constraints").column("D")
+    assert "gestern" in found[0] and found[1:] == GERMAN[1:3]
+
+
+def test_scoring_references_agrees_with_search(trained):
+    flags = [*EN_DE, "--gen-subset", "valid"]
+    searched, scored = (
+        generate(trained.bin, trained.checkpoint, *flags, *more) for more in ([], ["--score-reference"])
+    )
+    rows = zip(
+        searched.column("D"), scored.column("D"), searched.column("D", 1), scored.column("D", 1), strict=True
+    )
+    same = [(float(a), float(b)) for output, reference, a, b in rows if output == reference != ""]
+    assert len(same) > 90 and all(a == pytest.approx(b, abs=1e-4) for a, b in same)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "model"),
+    [
+        (["--factors", "upos,lemma"], ["--factor-dims", "upos=8"]),
+        (
+            ["--coref", "factor", "--topics", 3],
+            ["--factor-combine", "concat", "--factor-dims", 8, "--untie-embeddings"],
+        ),
+        (["--synsets", "replace", "--topics", 3, "--topic-as", "factor"], []),
+    ],
+    ids=["sum", "concat", "replace"],
+)
+def test_an_export_in_float32_gives_fairseqs_output(toy_corpus, tmp_path, annotation, model):
+    prepare(
+        toy_corpus,
+        "en-de",
+        tmp_path / "bin",
+        "--vocab-size",
+        500,
+        "--lexicon",
+        toy_corpus / "lexicon.tsv",
+        *annotation,
+    )
+    train(tmp_path / "bin", tmp_path, 150, "--disable-validation", "--max-tokens", 400, *model)
+    checkpoint = tmp_path / "checkpoint_last.pt"
+    folder = export(tmp_path / "bin", checkpoint, tmp_path / "model", "--quantization", "float32")
+    expected = generate(tmp_path / "bin", checkpoint, "--gen-subset", "valid").column("D")
+    assert len(set(expected)) > 10
+    assert run("docctx-translate", folder, toy_corpus / "dev.en").lines == expected
+    assert Translator(folder).translate((toy_corpus / "dev.en").read_text().splitlines()) == expected
+
+
+def test_a_shortlist_keeps_the_translations(trained, tmp_path):
+    folder = export(trained.bin, trained.checkpoint, tmp_path / "model", "--shortlist")
+    assert Translator(folder, "en", "de").translate(EXAMPLE.splitlines()) == GERMAN
+
+
+def test_docids_part_documents(exported, tmp_path):
+    lines = [line for line in EXAMPLE.splitlines() if line]
+    write_files(tmp_path, a_en="\n".join(lines), a_docids="1\n1\n2\n2\n")
+    expected = [line for line in GERMAN if line]
+    assert (
+        run("docctx-translate", exported, *EN_DE, "--docids", tmp_path / "a.docids", tmp_path / "a.en").lines
+        == expected
+    )
+    assert Translator(exported, "en", "de").translate(lines, docids="1122") == expected
+
+
+def test_translating_imports_neither_fairseq_nor_torch(exported):
+    script = (
+        "import sys; from docctx_runtime.translator import Translator;"
+        f"print(*Translator({str(exported)!r}, 'en', 'de').translate(['The agenda was adopted.']),"
+        "{'fairseq', 'torch'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == f"{GERMAN[0]} set()\n"
+
+
+@pytest.mark.parametrize("command", ["docctx-translate", "fairseq-interactive"])
+def test_each_line_is_answered_before_the_next_is_sent(trained, exported, command):
+    arguments = (
+        [exported] if command == "docctx-translate" else [trained.bin, *PLUGIN, "--path", trained.checkpoint]
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen(
+        ["timeout", "200", Path(sys.executable).with_name(command), *arguments, *EN_DE], **pipes
+    ) as process:
+        answers = (line for line in process.stdout if command == "docctx-translate" or line.startswith("D-"))
+        for line, expected in zip(EXAMPLE.splitlines(), GERMAN, strict=True):
+            print(line, file=process.stdin)
+            assert next(answers).rstrip("\n").split("\t")[-1] == expected
+        process.stdin.close()
+        process.stdout.read()
+    assert process.returncode == 0
+
+
+def test_a_checkpoint_holds_nothing_that_needs_unpickling(trained):
+    state = torch.load(trained.checkpoint, weights_only=True)
+    assert state["extra_state"]["best"] > 90

@@ -1,0 +1,144 @@
+import gzip
+import lzma
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from commands import write_files
+from docctx.corpus import documents
+from docctx.corpus.arrivals import as_they_arrive
+from docctx.corpus.folder import find_files
+from docctx.errors import InputError
+
+
+def read(folder, pairs=(("en", "de"),), columns=()):
+    """By split: each document as its pairs of lines, without the blank ones between documents."""
+    found = {}
+    for files in find_files(folder, "corpus", pairs, columns):
+        for block in files.blocks():
+            sides = [block[code].documents(block[code].sentences()) for code in pairs[0] if code in block]
+            for versions in zip(*sides, strict=True):
+                rows = zip(*([s.text for s in version.sentences] for version in versions), strict=True)
+                found.setdefault(files.split, []).append([row for row in rows if any(row)])
+    return found
+
+
+TWO_DOCUMENTS = {"train": [[("a", "ä"), ("b", "B")], [("c", "C")]]}
+ENGLISH, GERMAN = "a\nb\n\nc\n", "ä\nB\n\nC\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train_en": ENGLISH, "train_de": GERMAN},
+        {"train_en": "a\nb\nc\n", "train_de": "ä\nB\nC\n", "train_docids": "x\nx\ny\n"},
+        {"train_en": ENGLISH, "train_de": GERMAN, "train_docids": "x\nx\n\ny\n"},
+        {"train_en_gz": gzip.compress(ENGLISH.encode()), "train_de_xz": lzma.compress(GERMAN.encode())},
+        {"train_en": "\ufeff" + ENGLISH.replace("\n", "\r\n"), "train_de": GERMAN.rstrip()},
+        {"train_en": ENGLISH + "\n\n", "train_de": unicodedata.normalize("NFD", GERMAN)},
+        {"train_EN": " a \nb\n \t\nc\n", "train_DE": GERMAN},
+    ],
+)
+def test_every_way_of_saving_gives_the_same_documents(tmp_path, files):
+    assert read(write_files(tmp_path, **files)) == TWO_DOCUMENTS
+
+
+@given(st.lists(st.text("ab \r\x0b\x0c\x1c\x85\u2028\u2029\t|<>", max_size=6), min_size=1, max_size=5))
+def test_only_a_line_feed_ends_a_line(tmp_path_factory, middles):
+    lines = [f"x{middle}y" for middle in middles]
+    folder = write_files(tmp_path_factory.mktemp("c"), train_en="\n".join(lines), train_de="z\n" * len(lines))
+    assert read(folder) == {"train": [[(line, "z")] for line in lines]}
+
+
+def test_a_blank_on_one_side_or_at_the_end_is_no_document_mark(tmp_path):
+    folder = write_files(tmp_path, train_en="a\n\nc\n\n", train_de="A\nB\nC\n\n")
+    assert read(folder) == {"train": [[("a", "A")], [("", "B")], [("c", "C")]]}
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"train_de": "A\nB\n"}, r"train.de has 2 lines but .*train.en has 3"),
+        ({"train_docids": "x\nx\n"}, r'train.docids has 2 lines but .* has 3; .*document "x"'),
+        ({"train_docids": "x\ny\nx\n"}, r'train.docids, line 3: document "x" began at line 1'),
+        ({"train_docids": "x\n\nx\n"}, r"train.docids, line 2: no document id"),
+        ({"train_de": "A\nÄ\nC\n".encode("latin-1")}, r"train.de, line 2: byte 0xc4 is not UTF-8"),
+        ({"train_de": "A\nB\nC\n".encode("utf-16-le")}, r"train.de, line 1: .* not UTF-8"),
+        ({"train_en_mine": "1\n1 2\n3\n"}, r"train.en.mine, line 2: 2 values for the 1 words"),
+    ],
+)
+def test_bad_input_is_named_with_its_place(tmp_path, files, message):
+    write_files(tmp_path, **{"train_en": "a\nb\nc\n", "train_de": "A\nB\nC\n", **files})
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, columns=("mine",))
+
+
+def test_a_truncated_archive_is_refused(tmp_path):
+    write_files(tmp_path, train_en_gz=gzip.compress(b"a\nb\n")[:-6], train_de="A\nB\n")
+    with pytest.raises(InputError, match=r"train.en.gz: cannot be decompressed"):
+        read(tmp_path)
+
+
+def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_DOCUMENT_LINES", 2)
+    write_files(tmp_path, train_en="a\n\nb\nc\nd\n", train_de="A\n\nB\nC\nD\n")
+    with pytest.raises(InputError, match="line 3: a document of over 2 lines"):
+        read(tmp_path)
+
+
+def test_sgml_keeps_bare_ampersands_and_brackets(tmp_path):
+    text = '<DOC docid="1">\n<p><seg id="1">R&D &copy 1 < 2 &amp; <b>\nso</seg></p><seg id=2/></DOC><doc docid=2><seg>{}</seg>'
+    (tmp_path / "newstest2031-src.en.sgm").write_text(text.format("x"))
+    (tmp_path / "newstest2031-ref.de.sgm").write_text(text.format("&#228;"))
+    first = "R&D &copy 1 < 2 & <b> so"
+    assert read(tmp_path) == {"test": [[(first, first)], [("x", "ä")]]}
+
+
+def test_wmt_xml_gives_the_source_and_its_first_reference(tmp_path):
+    version = '<{0} lang="{1}"><p><seg id="1">{2}</seg></p></{0}>'.format
+    sides = (
+        version("src", "en", "a")
+        + version("hyp", "de", "H")
+        + version("ref", "de", "A")
+        + version("ref", "de", "B")
+    )
+    (tmp_path / "wmttest2031.en-de.xml").write_text(
+        f'<dataset><doc id="1">{sides}</doc><doc id="2">{sides}</doc>'
+    )
+    assert read(tmp_path) == {"test": [[("a", "A")], [("a", "A")]]}
+
+
+def test_iwslt_talks_and_the_set_named_for_the_direction(tmp_path):
+    talks = "<url>u</url>\n<title>t</title>\n{}\n{}\n<reviewer/>\n<url>v</url>\n{}\n".format
+    for name, text in {
+        "train.tags.en-de.en": talks("a", "b", "c"),
+        "train.tags.en-de.de": talks("ä", "B", "C"),
+        "train.tags.de-en.en": talks("n", "o", "t"),
+        "train.tags.de-en.de": talks("N", "O", "T"),
+    }.items():
+        (tmp_path / name).write_text(text)
+    assert read(tmp_path) == TWO_DOCUMENTS
+
+
+@pytest.mark.parametrize(
+    ("name", "plain", "split"), [("wmt-news", ".", "test"), ("ted-iwslt", "en-de", "valid")]
+)
+def test_published_files_read_like_their_plain_versions(real_data, name, plain, split):
+    def words(found):
+        return [[[side.split() for side in row] for row in document] for document in found]
+
+    assert words(read(real_data(name) / "original")[split]) == words(read(real_data(name) / plain)["valid"])
+
+
+def test_arrivals_keep_their_order_and_an_error_comes_last():
+    def items():
+        yield from range(50)
+        raise InputError("bad line")
+
+    batches = []
+    with pytest.raises(InputError):
+        batches.extend(as_they_arrive(items(), 16, 2))
+    assert [item for batch in batches for item in batch] == list(range(50))
+    assert len(batches[0]) <= 2 and max(map(len, batches)) <= 16

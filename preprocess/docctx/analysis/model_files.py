@@ -18,9 +18,11 @@ def digest_of(files: Iterable[Path]) -> str:
 
 
 @contextmanager
-def loading(folder: Path, library: str) -> Iterator[None]:
+def loading(place: object, cure: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # A damaged model can fail in any layer of these libraries.
+    except BackendError:
+        raise
+    except Exception as error:  # A damaged model or a failed download can surface in any layer.
         cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
-        raise BackendError(f"{folder}: {library} cannot load the model ({cause}); fetch it again") from error
+        raise BackendError(f"{place}: cannot be loaded ({cause}); {cure}") from error

@@ -104,5 +104,5 @@ class SpacyAnalyser:
         folder = self.folder(language)
         import spacy
 
-        with loading(folder, "spaCy"):
+        with loading(folder, "fetch or train the spaCy pipeline again"):
             return spacy.load(folder, exclude=UNUSED_COMPONENTS)

@@ -12,6 +12,9 @@ NAMING_FEATURES = 3
 
 
 def shape(text: str) -> str:
+    """`Aaa-00` for `Boeing-747`."""
+    if len(text) > 2 and text.isalpha() and text[1:].islower():  # Most words, quickly.
+        return "Aaa" if text[0].isupper() else "aa"
     kinds = ("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in text[:24])
     return "".join(kind * min(len(list(run)), 2) for kind, run in groupby(kinds))[:6]
 
@@ -38,10 +41,6 @@ def feature_rows(text: str, dictionary: Dictionary) -> list[int]:
         f"{lemma[-3:]} {lemma == word}",
         f"{form[:2]} {bool(common)} {bool(capitalised)} {(capitalised or '')[:1].isupper()}",
     )
-    return [row_of(kind, feature) for kind, feature in enumerate(features)]
-
-
-def row_of(kind: int, feature: str) -> int:
+    checksums = [crc32(feature.encode(errors="replace"), kind) for kind, feature in enumerate(features)]
     # A CRC is linear: without the product, words that collide in one kind would collide in all.
-    checksum = crc32(feature.encode(errors="replace"), kind)
-    return (checksum * 0x9E3779B1 >> 18) % TABLE_ROWS
+    return [(checksum * 0x9E3779B1 >> 18) % TABLE_ROWS for checksum in checksums]

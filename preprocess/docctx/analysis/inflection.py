@@ -132,10 +132,18 @@ DUTCH = {
     "ADV": ADVERB,
 }
 
+ROMANIAN_AUXILIARIES = "a,ai,am,au,ar,aș,ați>avea voi,vei,va,vom,veți,vor>vrea e,i,-i>fi"
 ROMANIAN = {
-    "VERB": Rules("* ată,ate,ați,at,ă,>a ită,ite,iți,it,>i ută,ute,uți,ut>e,ea", doubtful="[^aeiî]$"),
+    "VERB": Rules(
+        "* ată,ate,ați,at,ă,>a ită,ite,iți,it,>i ută,ute,uți,ut>e,ea",
+        doubtful="[^aeiî]$",
+        irregular=f"{ROMANIAN_AUXILIARIES} da>da ia,iei>lua mănâncă>mânca",
+    ),
     "NOUN": Rules(
-        "* ului ul urile uri ilor,elor,ele,ile,ii,ea,a,e,i>ă,e,", doubtful="[ai]$", invariable="ă$"
+        "* ului ul urile uri",
+        doubtful="(?<!e)a$|...i$",
+        invariable="ă$|^(cer|fiu|răspuns|răsărit|apus)$",
+        irregular="ziua>zi copii>copil mării>mare morții>moarte",
     ),
     "ADJ": Rules("* ați>at iți>it ă e i", doubtful="[aăi]$"),
     "ADV": ADVERB,

@@ -25,9 +25,7 @@ make_word = partial(tuple.__new__, Word)
 
 
 def weights_of(language: str) -> Path:
-    """The English tagger stands in for those not yet trained."""
-    path = WEIGHTS / f"{language}.npz"
-    return path if path.exists() else WEIGHTS / "en.npz"
+    return WEIGHTS / f"{language}.npz"
 
 
 class LiteModel:

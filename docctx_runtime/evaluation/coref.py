@@ -54,8 +54,9 @@ def pronoun_tallies(
 ) -> Iterable[tuple[str, Tally]]:
     """A tag is right if its main word is that of an earlier mention in the pronoun's gold chain.
 
-    Every tag on a third-person pronoun counts for precision, on a pleonastic `it` too. Every one that is
-    not first in its gold chain counts for recall, even if only pronouns or verbs come before it.
+    Every tag on a third-person pronoun counts for precision, on a pleonastic `it` too. For recall, one
+    counts in its family if it has a gold antecedent with a noun, and as `UNTAGGABLE` if only pronouns or
+    verbs come before it in its chain, since no tag could then be right.
     """
     heads = ChainHeads(LANGUAGE)
     tags = {_placed(line, span)[:2]: head for line, s in enumerate(sentences) for span, head in heads.read(s)}

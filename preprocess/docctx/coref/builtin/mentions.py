@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from docctx.coref.builtin.network import WORDS_BEFORE, Network, neighbours
+from docctx.coref.builtin.pleonastic import is_pleonastic
 from docctx.coref.builtin.vocabulary import Being, Token, word_hash
 from docctx.coref.phrases import PRONOUN_FAMILY
 
@@ -125,6 +126,8 @@ def wording(tokens: Sequence[Token], place: Place, function: int) -> Wording:
     anchor, first, last = place
     head = tokens[anchor]
     kind = kind_of(tokens, place)
+    if is_pleonastic(tokens, anchor):
+        function = Function.EXPLETIVE
     grammar = kind, agreement_of(tokens, place, kind), function, predicate_of(tokens, place, function)
     if kind < Kind.OTHER:
         return Wording(kind, head.text_hash, kind, kind, head.text_hash, kind, 0, *grammar)
@@ -165,6 +168,19 @@ def agreement_of(tokens: Sequence[Token], place: Place, kind: Kind) -> int:
         or head.lower in ("people", "police")
         or tokens[place.first].lower in ("these", "those")
     )
+
+
+def agrees(pronoun: Kind, kind: Kind, agreement: int) -> bool:
+    """Whether a third-person pronoun would usually stand for such a mention. The network may overrule it."""
+    being, is_plural = divmod(agreement, 2)
+    if pronoun > Kind.THEY or kind < Kind.OTHER:
+        return pronoun == kind
+    if pronoun == Kind.THEY or is_plural:
+        return pronoun == Kind.THEY and (bool(is_plural) or being == Being.GROUP)
+    if pronoun == Kind.IT:
+        return being < Being.PERSON
+    gender = Being.MALE if pronoun == Kind.HE else Being.FEMALE
+    return being in (gender, Being.PERSON) or (kind == Kind.NAME and being == Being.UNKNOWN)
 
 
 def predicate_of(tokens: Sequence[Token], place: Place, function: int) -> int:

@@ -6,8 +6,7 @@ import numpy as np
 
 from docctx.coref.builtin.history import Fact
 from docctx.coref.builtin.linking import CHAIN_PROFILES, CHAIN_SIZES
-from docctx.coref.builtin.mentions import AGREEMENTS, Function, Kind
-from docctx.coref.builtin.vocabulary import Being
+from docctx.coref.builtin.mentions import AGREEMENTS, Function, Kind, agrees
 
 _DISTANCE_EDGES = [1, 2, 3, 4, 5, 7, 9, 12, 16, 22, 30, 45, 70, 150, 400]
 _BUCKET = np.digitize(np.arange(_DISTANCE_EDGES[-1] + 1), _DISTANCE_EDGES)
@@ -28,21 +27,6 @@ PAIR_FEATURE_SIZES = (
     CHAIN_SIZES + 1,
 )
 _FIRST_IDS = np.cumsum((0, *PAIR_FEATURE_SIZES[:-1]))[:, None]
-
-
-def agrees(pronoun: Kind, kind: Kind, agreement: int) -> bool:
-    """Whether a third-person pronoun would usually stand for such a mention. The network may overrule it."""
-    being, is_plural = divmod(agreement, 2)
-    if pronoun > Kind.THEY or kind < Kind.OTHER:
-        return pronoun == kind
-    if pronoun == Kind.THEY or is_plural:
-        return pronoun == Kind.THEY and (bool(is_plural) or being == Being.GROUP)
-    if pronoun == Kind.IT:
-        return being < Being.PERSON
-    gender = Being.MALE if pronoun == Kind.HE else Being.FEMALE
-    return being in (gender, Being.PERSON) or (kind == Kind.NAME and being == Being.UNKNOWN)
-
-
 _AGREES = np.array([agrees(*case) for case in product(Kind, Kind, range(AGREEMENTS))])
 
 

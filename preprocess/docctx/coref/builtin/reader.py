@@ -68,7 +68,7 @@ class ChainReader:
         roles = network.mention_roles(states, vectors, place_ids, features)
         likely, pair_ids = self._rank(roles, vectors.take(place_ids[:, 0], axis=0), candidates)
         chains = [
-            self._linker.link(first_number + order, worded.kind, likely[order])
+            self._linker.link(first_number + order, worded, likely[order])
             for order, worded in enumerate(wordings)
         ]
         return Question(places, features, candidates, pair_ids), chains

@@ -51,7 +51,7 @@ class Engine:
     ) -> Callable[[], list[list[int]]]:
         """Start translating. The result waits for the outputs, which are in the order of `sources`."""
         limits = [self._description.lengths.output_limit(len(rows)) for rows in sources]
-        pending = {}
+        pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for batch in self._batches(sources, batch_size):
             started = self._translator.translate_batch(
                 [self._tokens(sources[index]) for index in batch],

@@ -19,7 +19,12 @@ TOKENS_AT_ONCE = 1024
 def shortlist(databin: DataBin) -> Iterator[tuple[int | None, Ids]]:
     """Candidates by source token; those under None are always candidates."""
     vocabulary = databin.encoder.vocabulary
-    trained = [(s, *pair.split("-")) for s in databin.sets if s.split == "train" for pair in s.pairs]
+    trained = [
+        (stored, source, target)
+        for stored in databin.sets
+        if stored.split == "train"
+        for source, target in (pair.split("-") for pair in stored.pairs)
+    ]
     if not trained:
         raise OptionError(
             f"{databin.folder} has no training data, from which --shortlist is learnt; use one that has"

@@ -1,6 +1,6 @@
 """The decoder: whole batches for training and scoring, and one step at a time for search."""
 
-from typing import Any
+from typing import Any, cast
 
 from fairseq.data import Dictionary
 from fairseq.models import FairseqIncrementalDecoder
@@ -56,7 +56,7 @@ class Decoder(FairseqIncrementalDecoder):
         return self._layers(x, to_self, to_source), packing
 
     def start(self, encoded: Encoded) -> DecoderState:
-        return DecoderState(encoded, [layer.cross_attention for layer in self.layers])
+        return DecoderState(encoded, [cast(DecoderLayer, layer).cross_attention for layer in self.layers])
 
     def step(self, last: Tensor, state: DecoderState) -> Tensor:
         """The last token of each hypothesis [sentences * hypotheses] to the logits of its next."""

@@ -94,7 +94,7 @@ def test_a_failure_is_one_line_and_leaves_the_earlier_data_bin(
     write_files(small, **files)
     for destdir in ("old", "new"):
         assert message in prepare(small, pairs, out / destdir, *options, runner=attempt).refusal()
-    assert file_bytes(out) == before and os.listdir(out) == ["old"]
+    assert file_bytes(out) == before and list(out.iterdir()) == [out / "old"]
 
 
 def test_a_users_file_in_the_destination_is_never_deleted(small, tmp_path):

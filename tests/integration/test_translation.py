@@ -14,7 +14,9 @@ from docctx_runtime.translator import Translator
 from fairseq_docctx.data.collation import source_lines
 
 EN_DE = ["-s", "en", "-t", "de"]
-EXAMPLE = "The agenda was adopted.\nHowever, it was later revised.\n\nThe proposal was adopted.\nHowever, it was later revised.\n"
+EXAMPLE = "\n".join(
+    f"The {noun} was adopted.\nHowever, it was later revised.\n" for noun in ("agenda", "proposal")
+)
 GERMAN = [
     "Die Tagesordnung wurde angenommen.",
     "Sie wurde jedoch später überarbeitet.",
@@ -108,7 +110,8 @@ def test_interactive_gives_the_model_the_ids_and_factors_that_generate_does(trai
 
 @pytest.mark.parametrize("sizes", [[], ["--buffer-size", 1], ["--buffer-size", 9, "--batch-size", 7]])
 def test_the_buffer_size_changes_nothing(trained, sizes):
-    assert interactive(trained.bin, trained.checkpoint, EXAMPLE * 3, *EN_DE, *sizes).column("D") == GERMAN * 3
+    found = interactive(trained.bin, trained.checkpoint, f"{EXAMPLE}\n" * 3, *EN_DE, *sizes).column("D")
+    assert found == [*GERMAN, ""] * 3
 
 
 def test_generate_answers_every_line_and_reports_sacrebleu(trained, toy_corpus):

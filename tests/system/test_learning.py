@@ -11,6 +11,13 @@ from commands import ROOT, generate, prepare, train
 toy = run_path(str(ROOT / "recipes" / "toy_corpus.py"))
 ANIMALS = ["bird", "feather", "nest", "wing", "egg", "marsh", "fish", "beak", "river", "reed"]
 BUILDING = ["builder", "steel", "concrete", "tower", "truck", "cement", "roof", "wall", "brick", "site"]
+VERBS = "go/went buy/bought teach/taught think/thought catch/caught eat/ate seek/sought take/took".split()
+CLASSES = [
+    "two five nine twelve forty eight seven three six four",
+    "of into with from at during among between for against",
+    "he they we she him them you it me us",
+    "would must should can could might shall will",
+]
 CONCEPTS = ["Hund", "Katze", "Pferd", "Vogel"]
 
 
@@ -43,6 +50,18 @@ def synonyms(rng, split):
     return [[f"The {invented_noun(number)} was adopted.", CONCEPTS[number % 4]]]
 
 
+def irregular_verbs(rng, split):
+    """Which verb an unseen form belongs to: only the lemma tells."""
+    number = rng.randrange(len(VERBS))
+    return [[f"They {VERBS[number].split('/')[split == 'test']} it.", CONCEPTS[number % 4]]]
+
+
+def word_classes(rng, split):
+    """The class of an unseen word: only its part of speech tells."""
+    number = rng.randrange(4)
+    return [[rng.choice(CLASSES[number].split()[split == "test" :: 2]), CONCEPTS[number]]]
+
+
 def document_marks(rng, split):
     """A label that only the user's own factor carries."""
     return [["Hello", rng.choice(CONCEPTS)]]
@@ -66,7 +85,7 @@ def accuracy(tmp_path, task, annotation, *model):
     write_task(tmp_path / "corpus", task)
     lexicon = ["--lexicon", tmp_path / "corpus" / "lexicon.tsv"]
     prepare(tmp_path / "corpus", "en-de", tmp_path / "bin", "--vocab-size", 700, *lexicon, *annotation)
-    updates = 450 if task is pronouns else 150
+    updates = 400 if task is pronouns else 150
     settings = ["--max-tokens", 512, "--cooldown-updates", updates // 3, "--disable-validation"]
     train(tmp_path / "bin", tmp_path, updates, *settings, *model)
     result = generate(tmp_path / "bin", tmp_path / "checkpoint_last.pt", "--beam", 1)
@@ -87,6 +106,8 @@ def accuracy(tmp_path, task, annotation, *model):
         (synonyms, "--synsets factor", ""),
         (synonyms, "--synsets factor", "--factor-combine concat --factor-dims 8"),
         (synonyms, "--synsets replace", ""),
+        (irregular_verbs, "--factors lemma", "--factor-dropout word=0.5"),
+        (word_classes, "--factors upos", "--factor-dropout word=0.5"),
         (document_marks, "--factors label", ""),
     ],
 )
@@ -99,3 +120,9 @@ def test_the_annotation_solves_its_task(tmp_path, task, annotation, model):
 )
 def test_without_it_the_model_is_at_chance(tmp_path, task, chance):
     assert accuracy(tmp_path, task, []) == pytest.approx(chance, abs=12)
+
+
+@pytest.mark.parametrize("task", [irregular_verbs, word_classes])
+def test_without_it_few_unseen_words_are_guessed(tmp_path, task):
+    # Chance is 25%, but the test set has only a few distinct words.
+    assert accuracy(tmp_path, task, [], "--factor-dropout", "word=0.5") <= 55

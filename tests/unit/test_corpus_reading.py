@@ -89,7 +89,8 @@ def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def test_sgml_keeps_bare_ampersands_and_brackets(tmp_path):
-    text = '<DOC docid="1">\n<p><seg id="1">R&D &copy 1 < 2 &amp; <b>\nso</seg></p><seg id=2/></DOC><doc docid=2><seg>{}</seg>'
+    text = '<DOC docid="1">\n<p><seg id="1">R&D &copy 1 < 2 &amp; <b>\nso</seg></p><seg id=2/></DOC>'
+    text += "<doc docid=2><seg>{}</seg>"
     (tmp_path / "newstest2031-src.en.sgm").write_text(text.format("x"))
     (tmp_path / "newstest2031-ref.de.sgm").write_text(text.format("&#228;"))
     first = "R&D &copy 1 < 2 & <b> so"
@@ -126,8 +127,10 @@ def test_iwslt_talks_and_the_set_named_for_the_direction(tmp_path):
     ("name", "plain", "split"), [("wmt-news", ".", "test"), ("ted-iwslt", "en-de", "valid")]
 )
 def test_published_files_read_like_their_plain_versions(real_data, name, plain, split):
-    def words(found):
-        return [[[side.split() for side in row] for row in document] for document in found]
+    def words(found):  # The plain versions were cleaned of zero-width spaces.
+        return [
+            [[side.replace("\u200b", "").split() for side in row] for row in document] for document in found
+        ]
 
     assert words(read(real_data(name) / "original")[split]) == words(read(real_data(name) / plain)["valid"])
 

@@ -80,9 +80,7 @@ def find_files(
         ]
         if served:
             sources = {source for source, _ in served}
-            used = [
-                sides[language] for language in sorted({*sources, *dict(map(reversed, served))} & {*sides})
-            ]
+            used = [sides[code] for code in sorted(sides) if any(code in pair for pair in served)]
             used = [side if side.language in sources else replace(side, factor_files={}) for side in used]
             found.append(ParallelFiles(name, split, served, used, paths.get(f"{stem}.docids")))
     if not found:

@@ -6,9 +6,13 @@ python training/tagger_data.py DATA WORK --model-dir SPACY_MODELS [--languages e
 import argparse
 import json
 import random
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
+from docctx.analysis.dictionary import load_dictionary, standard_spelling
 from docctx.analysis.spacy import SpacyAnalyser
 from docctx.analysis.tokeniser import locate, tokeniser
 from docctx.corpus.lines import read_lines
@@ -30,6 +34,8 @@ WORDS_BY_SOURCE = {
 }
 """The most to take from each, best first, until there are `WORDS_A_LANGUAGE`."""
 WORDS_A_LANGUAGE = 600_000
+MODERN_WORDS = 80_000
+ROMANIAN_AUXILIARIES = ("avea", "fi", "vrea")
 BATCH_LINES = 1000
 
 
@@ -48,6 +54,29 @@ def sample_lines(data: Path, language: str) -> list[str]:
     return lines
 
 
+def modernised(lines: list[str], teacher: SpacyAnalyser) -> list[str]:
+    """Copies in which longer words give way to words with the same ending from the teacher's vocabulary.
+
+    Nearly all the Romanian text is the Bible, so this is where its tagger meets today's words.
+    """
+    vocabulary, dictionary = teacher.load("ro").vocab, load_dictionary("ro")
+    commonest = (vocabulary.strings[key] for key in islice(vocabulary.vectors.key2row, MODERN_WORDS))
+    by_ending = defaultdict(list)
+    for word in dict.fromkeys(map(standard_spelling, commonest)):
+        if len(word) > 4 and word.isalpha() and (word in dictionary or not word.islower()):
+            by_ending[word.islower(), word[-3:]].append(word)
+    chooser = random.Random(1)
+
+    def replace(match: re.Match) -> str:
+        alike = by_ending[match[0].islower(), match[0][-3:]]
+        # Squaring favours the commoner words.
+        return (
+            alike[int(len(alike) * chooser.random() ** 2)] if alike and chooser.random() < 0.7 else match[0]
+        )
+
+    return [re.sub(r"(?<= )\w{5,}\b(?!-)", replace, line) for line in lines]
+
+
 def project(language: str, line: str, taught: list[Word]) -> Iterator[tuple[str, str, str]]:
     """Text, lemma and tag of our own words, each from the teacher's word that overlaps it most."""
     texts = tokeniser(language)(line)
@@ -55,7 +84,9 @@ def project(language: str, line: str, taught: list[Word]) -> Iterator[tuple[str,
     for start, text in zip(locate(line, texts), texts, strict=True):
         overlapping = [owners[place] for place in range(start, start + len(text))]
         word = max(reversed(overlapping), key=overlapping.count)
-        yield text, word.lemma, word.upos
+        # The Romanian teacher calls many main verbs auxiliaries.
+        is_main_verb = language == "ro" and word.upos == "AUX" and word.lemma not in ROMANIAN_AUXILIARIES
+        yield text, word.lemma, "VERB" if is_main_verb else word.upos
 
 
 def main() -> None:
@@ -69,6 +100,9 @@ def main() -> None:
     for language in arguments.languages:
         teacher = SpacyAnalyser(AnnotationOptions(model_dir=arguments.model_dir))
         lines = sample_lines(arguments.data, language)
+        if language == "ro":
+            lines = list(map(standard_spelling, lines))
+            lines += modernised(lines[1000:], teacher)
         with (arguments.work / f"{language}.jsonl").open("w", encoding="utf-8") as output:
             for first in range(0, len(lines), BATCH_LINES):
                 batch = lines[first : first + BATCH_LINES]

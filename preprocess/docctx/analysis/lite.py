@@ -17,7 +17,7 @@ from docctx.document import Word
 from docctx.languages import ANALYSED_LANGUAGES, base_language
 from docctx.options import AnnotationOptions
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raise it with any change to the words, features or lemmas, or caches will serve the old ones."""
 
 # Twice as quick as `Word(...)`, which runs Python code.

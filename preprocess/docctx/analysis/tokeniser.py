@@ -73,7 +73,9 @@ def word_patterns(language: str) -> list[str]:
         joint = f"(?!{clitic}){joint}"
     elif language == "nl":
         patterns.append(f"{APOSTROPHE}[stnk]{ends}(?!-)")
-    return [*patterns, f"{LETTERS}(?:{joint}{LETTERS})*+", r"\.{2,}|-{2,}|[!?]{2,}|``|''", r"\X"]
+    # `\X` would find a flag too, but only by counting back through all the flags before it.
+    symbols = [r"\.{2,}|-{2,}|[!?]{2,}|``|''", r"\p{Regional_Indicator}{1,2}", r"\X"]
+    return [*patterns, f"{LETTERS}(?:{joint}{LETTERS})*+", *symbols]
 
 
 @cache

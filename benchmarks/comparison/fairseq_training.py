@@ -8,7 +8,6 @@ from comparison.bench import OUR_TASK
 from comparison.process import Run
 
 UPDATE, VALIDATION = r"train_inner\W+(\{.*\})$", r'(\{.*"valid_loss".*\})$'
-LOGGING = ("--no-save", "--log-format", "json", "--log-interval", 1)
 
 
 class Size(NamedTuple):
@@ -29,13 +28,14 @@ class Update(NamedTuple):
 
 
 def ours(databin: Path, size: str) -> list[object]:
-    return ["fairseq-train", databin, *OUR_TASK, "--arch", f"docctx_transformer_{size}", *LOGGING]
+    return [*_command(databin), *OUR_TASK, "--arch", f"docctx_transformer_{size}"]
 
 
 def stock(databin: Path, size: str) -> list[object]:
     sizes = dict(zip(("layers", "embed-dim", "ffn-embed-dim", "attention-heads"), SIZES[size], strict=True))
     return [
-        *("fairseq-train", databin, "--arch", "transformer", "--share-all-embeddings", *LOGGING),
+        *_command(databin),
+        *("--arch", "transformer", "--share-all-embeddings"),
         *(f"--{side}-{name}={value}" for side in ("encoder", "decoder") for name, value in sizes.items()),
         *("--encoder-normalize-before", "--decoder-normalize-before", "--dropout", 0.1, "--clip-norm", 1),
         *("--criterion", "label_smoothed_cross_entropy", "--label-smoothing", 0.1),
@@ -50,3 +50,9 @@ def timing(updates: int) -> list[object]:
 def updates(run: Run) -> list[Update]:
     logged = [(at, json.loads(match[1])) for at, match in run.find(UPDATE)]
     return [Update(at, float(line["wpb"])) for at, line in logged]
+
+
+def _command(databin: Path) -> list[object]:
+    # Even with --no-save, fairseq would resume from ./checkpoints.
+    saving = ("--no-save", "--save-dir", databin.parent / "checkpoints")
+    return ["fairseq-train", databin, *saving, "--log-format", "json", "--log-interval", 1]

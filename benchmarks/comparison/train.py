@@ -38,6 +38,7 @@ def measure_cpu(bench: Bench) -> None:
         *COLUMNS,
     )
     options = [*fairseq.timing(updates), "--max-tokens", bench.args.train_tokens, "--cpu"]
+    options += ["--num-workers", 0]  # A loader process would cost stock memory, and there is no idle core.
     stock = _fairseq_row(bench, "stock fairseq, fp32", [*fairseq.stock(stock_bin, "small"), *options])
     command = [*fairseq.ours(plain, "small"), *options]
     ours = _fairseq_row(bench, f"ours, {'bf16' if has_bf16 else 'fp32'}", command, stock)

@@ -40,7 +40,7 @@ class Comparison:
         self.float32 = self._export("float32", *self.model, "--quantization", "float32")
         stock_bin, converted = self.data.stock_bin(), bench.folder / "stock.pt"
         bench.program("stock_checkpoint", databin, checkpoint, stock_bin, converted)
-        # Stock gets our length limit, so that a looping hypothesis costs both the same.
+        # Our length limit, so that a loop costs stock little more. It applies that of a batch's longest line.
         ratio = read_description(self.int8).lengths.output_percent / 100
         limit = ("--max-len-a", ratio, "--max-len-b", int(ratio * (SLACK - 1)))
         self.stock = (stock_bin, "--path", converted, *DIRECTION, *limit)

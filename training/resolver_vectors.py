@@ -1,6 +1,5 @@
 """Shrinks spaCy's English word vectors, from which the resolver knows what kind of thing a noun is."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +42,14 @@ EXAMPLES = {
     "Anna Sarah Elizabeth Jane Susan Emma Maria Laura Julia Alice Linda Fatima Olga Sophie Helen Kate "
     "Angela Jennifer Margaret Rose Lucy Amy Priya Ingrid Carmen Yoko Lisa Catherine",
 }
+# The vectors put what people do and have close to the people, so common nouns need these as well.
+ABSTRACT_THINGS = (
+    "demand application complaint approval consent duty advice aid career salary licence title address "
+    "message interview visit election decision opinion respect loyalty skill ability attitude status role "
+    "citizenship support effort power control conference session debate agreement campaign investigation "
+    "cooperation involvement independence reform crime trial travel culture service contribution offer "
+    "possibility friendship childhood nomination survey ticket certificate treatment lesson promise"
+)
 
 
 def small_vectors(model: Path) -> dict[str, np.ndarray]:
@@ -60,16 +67,16 @@ def small_vectors(model: Path) -> dict[str, np.ndarray]:
     vectors = np.asarray(vocab.vectors.data)[list(rows.values())].astype(np.float64)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
 
-    def likelihoods(is_example: Callable[[str], bool]) -> np.ndarray:
-        words = [(word, being) for being, text in EXAMPLES.items() for word in text.split()]
-        known = [
-            (positions[w.lower()], being) for w, being in words if is_example(w) and w.lower() in positions
-        ]
+    def likelihoods(words: list[tuple[str, Being]]) -> np.ndarray:
+        known = [(positions[w.lower()], being) for w, being in words if w.lower() in positions]
         classifier = LogisticRegression(C=30, max_iter=500)
         return classifier.fit(vectors[[p for p, _ in known]], [b for _, b in known]).predict_proba(vectors)
 
     # `bill` is a thing and `Bill` a man, so each word is classified twice.
-    as_noun, as_name = likelihoods(str.islower), likelihoods(lambda word: True)
+    examples = [(word, being) for being, text in EXAMPLES.items() for word in text.split()]
+    nouns = [(word, being) for word, being in examples if word.islower()]
+    as_noun = likelihoods(nouns + [(word, Being.THING) for word in ABSTRACT_THINGS.split()])
+    as_name = likelihoods(examples)
     beings = np.stack([as_noun.argmax(axis=1), as_name.argmax(axis=1)], axis=1) + Being.THING
     first_names = COMMONEST_WORDS + np.flatnonzero(beings[COMMONEST_WORDS:, 1] >= Being.MALE)[:RARER_NAMES]
     kept = np.concatenate([np.arange(COMMONEST_WORDS), first_names])

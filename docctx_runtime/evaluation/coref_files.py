@@ -102,18 +102,20 @@ def _document(path: Path, rows: list[tuple[int, list[str]]]) -> GoldDocument:
         if not columns:
             after_blank = bool(document.tokens)
             continue
-        token = clean_line(columns[1 if len(columns) == 3 else 3]) if len(columns) > 2 else ""
-        if not token or len(columns) == 4 or not BRACKETS.fullmatch(columns[-1].strip()):
+        if len(columns) in (1, 2, 4) or not BRACKETS.fullmatch(columns[-1].strip()):
             raise InputError(
                 f"{path}, line {number:,}: not a token with coreference brackets such as (12) in its last "
                 "column; give a file in the CoNLL-2012 format"
             )
+        token, brackets = clean_line(columns[1 if len(columns) == 3 else 3]), BRACKET.findall(columns[-1])
+        if not token and not brackets:  # OntoGUM has such a row.
+            continue
         position = len(document.tokens)
         if after_blank:
             document.breaks.append(position)
             after_blank = False
-        document.tokens.append(TREEBANK_ESCAPES.get(token, token))
-        for whole, opening, closing in BRACKET.findall(columns[-1]):
+        document.tokens.append(TREEBANK_ESCAPES.get(token, token or "_"))
+        for whole, opening, closing in brackets:
             chain = whole or opening or closing
             if not closing:
                 opened[chain].append((position, number))

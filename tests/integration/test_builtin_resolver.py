@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from docctx.analysis import load_analyser
 from docctx.coref.builtin import BuiltinResolver
 from docctx.coref.builtin.history import REMEMBERED
+from docctx.coref.builtin.pleonastic import is_pleonastic
 from docctx.coref.builtin.weights import FORMAT, load_model
 from docctx.coref.heads import CorefAnnotator
 from docctx.document import Sentence
@@ -76,10 +77,27 @@ def test_plain_nouns_in_simple_sentences_are_nearly_always_found():
 
 
 @pytest.mark.parametrize(
-    "line", ["It is essential to listen.", "It appears that few people care.", "It was raining all night."]
+    "line",
+    [
+        "It is essential to listen.",
+        "It appears that few people care.",
+        "It was raining all night.",
+        "It is a great honour to speak here.",
+        "It takes two hours to walk.",
+        "We find it hard to sleep.",
+    ],
 )
 def test_a_pleonastic_it_gets_no_tag(line):
     assert tags("The ferry was delayed.", line) == []
+
+
+@pytest.mark.parametrize(
+    "line", ["It is likely to leave the port.", "It takes cars.", "It follows the coast."]
+)
+def test_the_pleonastic_rules_spare_similar_phrases(line):
+    vocabulary, _ = load_model()
+    tokens = [vocabulary.token(word.text, word.lemma, word.upos) for word in analysed([line])[0].words]
+    assert not is_pleonastic(tokens, 0)
 
 
 def test_pronouns_agree_with_their_heads():

@@ -60,6 +60,10 @@ def test_a_pronoun_or_a_verb_is_never_a_head(mention):
     assert tags(f"[1 {mention} ]", IT) == []
 
 
+def test_an_endless_word_is_not_copied_into_tags():
+    assert tags(f"[1 {'x' * 1000}/NOUN ]", IT) == []
+
+
 def test_only_mentions_under_four_words_are_tagged():
     three, four = "[1 the/DET old/ADJ man/NOUN ]", "[1 the/DET very/ADV old/ADJ man/NOUN ]"
     assert tags("[1 Bo/PROPN ]", three, four) == [("the old man", "Bo")]

@@ -23,8 +23,9 @@ ONTOGUM = """# begin document
 7\tit\t(1)
 8\twas\t_
 9\tlater\t_
-10\trevised\t_
-11\t.\t_
+10\t\t_
+11\trevised\t_
+12\t.\t_
 # end document
 """
 CONLL_2012 = """#begin document (a); part 000

@@ -13,7 +13,9 @@ from docctx.document import Sentence, Span, Word
 from docctx.languages import base_language
 from docctx.options import AnnotationOptions
 
-RULES_VERSION = 1
+RULES_VERSION = 2
+LONGEST_TAG = 80
+"""In characters. Anything longer is an address or noise, and would be copied before every pronoun."""
 
 # The paper's rules name English words; these are their counterparts.
 THE = {
@@ -74,6 +76,8 @@ def as_head(mention: Sequence[Word], text: str, language: str) -> Head | None:
     if position is None:
         return None
     words = short_form(stripped(mention, language), language)
+    if words[-1].end - words[0].start > LONGEST_TAG:
+        return None
     main = mention[position]
     return Head(text[words[0].start : words[-1].end], mention, main, informativeness(words, main))
 

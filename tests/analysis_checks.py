@@ -26,5 +26,11 @@ def assert_words_cover(line, words):
     assert not line[end:].strip()
 
 
+def assert_batch_does_not_matter(analyser):
+    for line, words in zip(AWKWARD_LINES, analyser.analyse("de", AWKWARD_LINES), strict=True):
+        assert_words_cover(line, words)
+        assert [words] == analyser.analyse("de", [line])
+
+
 def described(words):
     return " ".join(f"{word.text}/{word.lemma}/{word.upos}" for word in words)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from hypothesis import given
 
-from analysis_checks import AWKWARD_LINES, any_line, assert_words_cover, described
+from analysis_checks import any_line, assert_batch_does_not_matter, assert_words_cover, described
 from docctx.analysis import load_analyser
 from docctx.errors import BackendError
 from docctx.options import AnnotationOptions
@@ -44,9 +44,7 @@ def test_only_white_space_is_in_no_word(analyser, line):
 
 
 def test_awkward_lines_are_analysed_alike_in_any_batch(analyser):
-    for line, words in zip(AWKWARD_LINES, analyser.analyse("de", AWKWARD_LINES), strict=True):
-        assert_words_cover(line, words)
-        assert [words] == analyser.analyse("de", [line])
+    assert_batch_does_not_matter(analyser)
 
 
 def test_new_words_leave_nothing_in_memory(analyser):

@@ -11,7 +11,7 @@ from threading import Thread
 import pytest
 from hypothesis import given
 
-from analysis_checks import AWKWARD_LINES, any_line, assert_words_cover, described
+from analysis_checks import any_line, assert_batch_does_not_matter, assert_words_cover, described
 from docctx.analysis import load_analyser
 from docctx.errors import BackendError
 from docctx.options import AnnotationOptions
@@ -64,9 +64,7 @@ def test_only_white_space_is_in_no_word(analyser, line):
 
 
 def test_awkward_lines_are_analysed_alike_in_any_batch(analyser):
-    for line, words in zip(AWKWARD_LINES, analyser.analyse("de", AWKWARD_LINES), strict=True):
-        assert_words_cover(line, words)
-        assert [words] == analyser.analyse("de", [line])
+    assert_batch_does_not_matter(analyser)
 
 
 def test_a_missing_model_is_an_error_that_says_how_to_get_it(analyser):

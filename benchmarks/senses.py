@@ -5,6 +5,7 @@ sentence half the test set away, averaged over sentences and then over all order
 Coverage is the percentage of words, punctuation aside, that have a synset.
 """
 
+import gc
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator, Mapping, Sequence
@@ -82,10 +83,12 @@ def measure(
         start = time.process_time()
         annotator.start(language)
         loading.append(time.process_time() - start)
+    gc.disable()  # As the pipeline's workers do.
     start = time.process_time()
     for language, documents in test.items():
         spans[language] = [found for d in documents for found in annotator.start(language)(d.sentences)]
     seconds = time.process_time() - start
+    gc.enable()
     words = sum(len(s.words) for documents in test.values() for d in documents for s in d.sentences)
     print(f"  {words / seconds:,.0f} words/s; the slowest language loads in {max(loading):.2f} s")
     covered = {language: coverage(test[language], spans[language]) for language in test}
@@ -115,6 +118,7 @@ def main() -> None:
     documents = list(held_out.sample(held_out.languages))
     test = {language: [versions[language] for versions in documents] for language in held_out.languages}
 
+    gc.freeze()  # Or the collector's walks over the test set would count as learning.
     scores = {}
     for senses in ("first", "agreed"):
         options = AnnotationOptions(synsets="factor", senses=senses, wordnet_dir=str(args.data / "wordnets"))

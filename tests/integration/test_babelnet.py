@@ -8,14 +8,14 @@ import sys
 from importlib.util import find_spec
 from threading import Thread
 
-import babelnet_server
 import pytest
-from babelnet_server import KEY, OnlineServer
-from synset_text import Corpus, learnt, values
 
+import babelnet_server
+from babelnet_server import KEY, OnlineServer
 from docctx.errors import BackendError
 from docctx.options import AnnotationOptions
 from docctx.synsets.annotator import SynsetAnnotator
+from synset_text import Corpus, learnt, values
 
 pytestmark = pytest.mark.skipif(
     not find_spec("babelnet"), reason="run: pip install --ignore-requires-python babelnet==1.2.0"

@@ -1,7 +1,7 @@
 """The `synset` layer."""
 
 from collections.abc import Callable, Container, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from docctx.annotator import Annotator, DocumentReader, Rendering, TrainingText
@@ -16,6 +16,8 @@ from docctx.synsets.wordnet import compile_wordnets
 from docctx.synsets.words import coarse_pos
 
 RULES_VERSION = 2
+
+make_span = partial(tuple.__new__, Span)  # Twice as quick as the constructor, which runs Python code.
 
 
 class SynsetAnnotator(Annotator):
@@ -82,7 +84,7 @@ class SynsetAnnotator(Annotator):
                 value = "NEG" if entry else coarse_pos(words[first])
             else:
                 continue
-            spans.append(Span(words[first].start, words[last].end, value))
+            spans.append(make_span((words[first].start, words[last].end, value)))
         return spans
 
     def _matcher(self, language: str) -> Matcher:

@@ -13,6 +13,8 @@ Entry = tuple[str, str]
 Match = tuple[int, int, Entry | None]
 """The words `first:last + 1` and their entry."""
 
+Spellings = tuple[str, ...]
+
 NEGATION: Entry = ("", "NEG")
 
 
@@ -25,45 +27,53 @@ class Matcher:
 
     def match(self, words: Sequence[Word]) -> list[Match]:
         """Every word is in one match: from left to right, the longest that fits."""
-        described = [self._describe(text, lemma, upos) for _, _, text, lemma, upos in words]
+        describe, known, count = self._describe, self._beginnings, len(words)
+        described = [describe(text, lemma, upos) for _, _, text, lemma, upos in words]
         matches: list[Match] = []
         last = -1
-        for first, (entry, _, beginnings) in enumerate(described):
+        for first, (entry, _, phrases) in enumerate(described):
             if first <= last:
                 continue
-            last, phrases, end = first, beginnings, first + 1
-            while phrases and end < len(words):
+            last = end = first
+            while phrases and (end := end + 1) < count:
                 gap = " " if words[end].start > words[end - 1].end else ""
-                longer = [phrase + gap + spelling for phrase in phrases for spelling in described[end][1]]
-                phrases = [phrase for phrase in longer if phrase in self._beginnings]
-                if phrases and (multiword := self._multiword(phrases, words[first : end + 1])):
+                shorter, phrases = phrases, ()
+                for phrase in shorter:
+                    for spelling in described[end][1]:
+                        if (longer := f"{phrase}{gap}{spelling}") in known:
+                            phrases += (longer,)
+                if phrases and (multiword := self._multiword(phrases, words[first], words[end])):
                     last, entry = end, multiword
-                end += 1
             matches.append((first, last, entry))
         return matches
 
-    def _describe_word(self, text: str, lemma: str, upos: str) -> tuple[Entry | None, list[str], list[str]]:
+    def _describe_word(self, text: str, lemma: str, upos: str) -> tuple[Entry | None, Spellings, Spellings]:
         """Its entry, the spellings it may have in a multiword, and those of them that begin one."""
-        text, lemma = lemma_key(text), lemma_key(lemma)
+        text = lemma_key(text)
         if is_negation(self.language, text, upos):
-            return NEGATION, [], []  # In no multiword, so that NEG is never lost.
-        entry, spellings = None, [text]
+            return NEGATION, (), ()  # In no multiword, so that NEG is never lost.
+        entry: Entry | None = None
+        spellings: Spellings = (text,)
         if pos := CONTENT_POS.get(upos):
-            entry = next(((pos, key) for key in (lemma, text) if key in self.table[pos]), None)
-            spellings = list(dict.fromkeys([text, lemma]))
-        return entry, spellings, [spelling for spelling in spellings if spelling in self._beginnings]
+            if (lemma := lemma_key(lemma)) != text:
+                spellings = (text, lemma)
+            if lemma in self.table[pos]:
+                entry = pos, lemma
+            elif text in self.table[pos]:
+                entry = pos, text
+        return entry, spellings, tuple(filter(self._beginnings.__contains__, spellings))
 
-    def _multiword(self, phrases: list[str], words: Sequence[Word]) -> Entry | None:
+    def _multiword(self, phrases: Spellings, first: Word, last: Word) -> Entry | None:
         for phrase in phrases:
             for pos in "nvra":
-                if phrase in self.table[pos] and _can_be(pos, words):
+                if phrase in self.table[pos] and _can_be(pos, first, last):
                     return pos, phrase
         return None
 
 
-def _can_be(pos: str, words: Sequence[Word]) -> bool:
+def _can_be(pos: str, first_word: Word, last_word: Word) -> bool:
     """Keeps `the city` from being the City of London, and `dogs did` from being the noun `dog do`."""
-    first, last = CONTENT_POS.get(words[0].upos), CONTENT_POS.get(words[-1].upos)
+    first, last = CONTENT_POS.get(first_word.upos), CONTENT_POS.get(last_word.upos)
     if pos == "n":
         return first is not None and (last == "n" or (first, last) == ("n", "a"))
     return pos != "v" or "v" in (first, last)

@@ -20,6 +20,8 @@ Table = dict[str, dict[str, str]]
 
 def lemma_key(lemma: str) -> str:
     """The spelling under which a lemma is stored and looked up."""
+    if lemma.isascii() and lemma.isalnum():
+        return lemma.lower()
     plain = lemma.lower().replace("_", " ").replace("’", "'").replace("ş", "ș").replace("ţ", "ț")
     return " ".join(normalize("NFC", plain).split())
 

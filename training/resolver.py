@@ -11,7 +11,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -134,12 +134,13 @@ def train(weights: Weights, stage: Stage, curriculum: Curriculum, rng: random.Ra
 
 
 def save(weights: Weights, vectors: dict[str, np.ndarray], path: Path) -> None:
-    arrays = {
+    arrays: dict[str, Any] = {
         name: tensor.detach().numpy().astype(np.float16)
         for name, tensor in weights.items()
         if not name.startswith("side_tasks")
     }
-    np.savez_compressed(path, **arrays | vectors | {"format": np.array(FORMAT)})
+    arrays |= vectors
+    np.savez_compressed(path, format=FORMAT, **arrays)
 
 
 @command

@@ -136,10 +136,12 @@ class TrainedNetwork(Network):
         asked: Sequence[tuple[Lesson, list[Question | None]]],
     ) -> Tensor:
         """The likelihood of any right antecedent, or of a new chain where no candidate is right."""
-        places, mention_ids, pair_ids, new, old, chains, weights = [], [], [], [], [], [], []
+        places, mention_ids, pair_ids, new, old, weights = [], [], [], [], [], []
+        chains: list[int] = []
         starts = iter(batch.starts)
         for lesson, questions in asked:
-            first_mention, chain_ids = len(chains), {None: -1}
+            first_mention = len(chains)
+            chain_ids: dict[str | None, int] = {None: -1}
             for sentence, question, start in zip(lesson.sentences, questions, starts, strict=False):
                 if question is None:
                     continue

@@ -66,7 +66,7 @@ class Evidence:
         places = np.minimum(np.searchsorted(cells, own), len(cells) - 1)
         matched = cells[places] == own
         self.sentences = np.bincount(self.entries)
-        self.voters = np.bincount(self.entries, choices.translations[self.rows])
+        self.voters = np.maximum(np.bincount(self.entries, choices.translations[self.rows]), 1)
         self.agreement = np.bincount(self.entries, votes[places] * matched) / self.voters
         votes[places[matched]] = 0
         spare = (votes > 0) & np.isin(rows, self.side.rows)

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 INSTALLED := $(VENV)/.installed
+TOOLS := $(VENV)/.tools
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
 .PHONY: install quickstart test lint
@@ -10,10 +11,10 @@ install: $(INSTALLED)
 quickstart: $(INSTALLED)
 	recipes/quickstart.sh runs/quickstart
 
-test: $(INSTALLED)
+test: $(TOOLS)
 	$(VENV)/bin/pytest -n 2 --dist loadfile
 
-lint: $(INSTALLED)
+lint: $(TOOLS)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
@@ -21,5 +22,11 @@ lint: $(INSTALLED)
 $(INSTALLED): setup.py constraints.txt
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -c constraints.txt torch
+	$(VENV)/bin/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+# babelnet declares Python 3.8 only, but works.
+$(TOOLS): $(INSTALLED)
 	$(VENV)/bin/pip install --quiet -c constraints.txt -e '.[dev,spacy,dask]'
+	$(VENV)/bin/pip install --quiet -c constraints.txt --ignore-requires-python babelnet
 	touch $@

@@ -24,18 +24,20 @@ setup(
         "ctranslate2>=4.9,<5",
         "hydra-core>=1.3,<1.4",  # fairseq uses an interface that 1.4 removes.
         "numpy>=1.26",
+        "regex",
         "sacrebleu>=2.4,<3",
         "scipy>=1.11",
         "sentencepiece>=0.2",
         "simplemma>=2,<3",
-        "stanza>=1.15,<2",
+        "stanza[transformers]>=1.15,<2",
+        "threadpoolctl>=3",
         "tomotopy>=0.13",
         "tqdm>=4.60",
     ],
     extras_require={
         "spacy": ["spacy>=3.8,<4"],
         "dask": ["distributed>=2024.1"],
-        "dev": ["build", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "udapi"],
+        "dev": ["build", "hypothesis", "mypy", "psutil", "pytest", "pytest-xdist", "ruff", "scorch", "udapi"],
     },
     entry_points={
         "console_scripts": [

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 from queue import Queue
 from threading import Thread
+from typing import cast
 
 from docctx.corpus.arrivals import as_they_arrive
 from docctx.corpus.documents import Row
@@ -50,38 +51,41 @@ class Translator:
 
     def translate(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> list[str]:
         """One translation for each line. A document runs to an empty line, a new id or the end."""
-        if isinstance(lines, str):
-            raise TypeError("translate takes the lines of a document, not one string; pass text.splitlines()")
-        rows = list(_rows(list(lines), None if docids is None else list(docids)))
-        windows = (rows[first : first + WINDOW] for first in range(0, len(rows), WINDOW))
-        document = SourceStream(self.encoder, self.source, self.target)
-        translations: list[str] = []
-        waiting: Callable[[], list[str]] = list
-        for window in self._whole_documents(windows):  # One window is annotated while the last is decoded.
-            started = self._submit(document, window, look_ahead=True)
-            translations += waiting()
-            waiting = started
-        return translations + waiting()
+        return list(self.stream(lines, docids))
 
-    def stream(self, rows: Iterable[Row], look_ahead: bool = True) -> Iterator[list[str]]:
-        """Translations in input order, a few at a time, without waiting for input that is not needed."""
-        started: Queue[Callable[[], list[str]] | Exception | None] = Queue(1)
+    def stream(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> Iterator[str]:
+        """The same, for any number of lines: about two thousand are read ahead."""
+        if isinstance(lines, str):
+            raise TypeError("give the lines of a document, not one string: text.splitlines(), or [text]")
+        rows = _rows(lines, docids)
+        waiting: Callable[[], list[str]] = list
+        for started in self._started(iter(lambda: list(islice(rows, WINDOW)), []), look_ahead=True):
+            yield from waiting()  # The next window has been annotated while this one was decoded.
+            waiting = started
+        yield from waiting()
+
+    def answer(self, rows: Iterable[Row], look_ahead: bool) -> Iterator[list[str]]:
+        """For a command: translations a few at a time, without waiting for input that is not needed."""
+        queue: Queue[Callable[[], list[str]] | Exception | None] = Queue(1)
 
         def annotate() -> None:
             try:
-                document = SourceStream(self.encoder, self.source, self.target)
-                windows = as_they_arrive(rows, WINDOW, FIRST_WINDOW)
-                for window in self._whole_documents(windows) if look_ahead else windows:
-                    started.put(self._submit(document, window, look_ahead))
-                started.put(None)
+                for started in self._started(as_they_arrive(rows, WINDOW, FIRST_WINDOW), look_ahead):
+                    queue.put(started)
+                queue.put(None)
             except Exception as error:
-                started.put(error)
+                queue.put(error)
 
         Thread(target=annotate, daemon=True).start()
-        while result := started.get():
+        while result := queue.get():
             if isinstance(result, Exception):
                 raise result
             yield result()
+
+    def _started(self, windows: Iterable[list[Row]], look_ahead: bool) -> Iterator[Callable[[], list[str]]]:
+        document = SourceStream(self.encoder, self.source, self.target)
+        for window in self._whole_documents(windows) if look_ahead else windows:
+            yield self._submit(document, window, look_ahead)
 
     def _whole_documents(self, windows: Iterable[list[Row]]) -> Iterator[list[Row]]:
         if not self.encoder.pipeline.looks_ahead:
@@ -124,9 +128,14 @@ class Translator:
         return texts
 
 
-def _rows(lines: Sequence[str], docids: Sequence[object] | None) -> Iterator[Row]:
-    if docids is not None and len(docids) != len(lines):
-        raise InputError(f"there are {len(lines):,} lines but {len(docids):,} docids; give one for each line")
-    for index, text in enumerate(map(clean_line, lines)):
-        opens = docids is not None and (index == 0 or docids[index] != docids[index - 1])
-        yield Row("" if opens else None, not text, ((None, text, None),))
+def _rows(lines: Iterable[str], docids: Iterable[object] | None) -> Iterator[Row]:
+    current = missing = object()
+    pairs = zip(lines, repeat(None)) if docids is None else zip_longest(lines, docids, fillvalue=missing)
+    for number, (line, docid) in enumerate(pairs, 1):
+        if missing in (line, docid):
+            raise InputError(
+                f"line {number:,}: the lines and the docids differ in number; give one id a line"
+            )
+        text = clean_line(cast(str, line))
+        yield Row("" if docid != current else None, not text, ((None, text, None),))
+        current = docid

@@ -27,11 +27,10 @@ echo "== Generating a toy corpus in $out/corpus (made from templates, not real t
 python "$recipes/toy_corpus.py" write "$out/corpus"
 rm -f "$out"/{plain,tagged}/checkpoint_{best,last}.pt
 
-echo "== Annotating and preparing: topics and synsets for both systems, coreference tags for one"
-docctx-prepare --corpus "$out/corpus" --pairs en-de,en-fr --destdir "$out/plain/bin" --vocab-size 1000 \
-  --topics 2 --synsets factor --lexicon "$out/corpus/lexicon.tsv" 2>&1
-docctx-prepare --corpus "$out/corpus" --pairs en-de,en-fr --destdir "$out/tagged/bin" \
-  --like "$out/plain/bin" --coref tags 2>&1
+echo "== Annotating and preparing: one system without annotation, one with coreference tags, topics and synsets"
+docctx-prepare --corpus "$out/corpus" --pairs en-de,en-fr --destdir "$out/plain/bin" --vocab-size 1000 2>&1
+docctx-prepare --corpus "$out/corpus" --pairs en-de,en-fr --destdir "$out/tagged/bin" --like "$out/plain/bin" \
+  --coref tags --topics 2 --synsets factor --lexicon "$out/corpus/lexicon.tsv" 2>&1
 
 echo "== Training both with fairseq-train (logs: $out/plain.log, $out/tagged.log)"
 both train_and_test plain tagged
@@ -46,4 +45,5 @@ echo "== Pronoun accuracy (%) on 300 unseen generated documents"
 accuracy() { python "$recipes/toy_corpus.py" score "$out/$1/test.$2" "$out/corpus/test.$2"; }
 printf '%-14s%8s%8s\n' "" en-de en-fr \
   "without tags" "$(accuracy plain de)" "$(accuracy plain fr)" \
-  "with tags" "$(accuracy tagged de)" "$(accuracy tagged fr)"
+  "with tags" "$(accuracy tagged de)" "$(accuracy tagged fr)" \
+  chance 33.3 50.0

@@ -1,5 +1,6 @@
 """docctx-translate"""
 
+import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -23,6 +24,10 @@ def main(argv: Sequence[str] | None) -> None:
     parser.add_argument("--workers", type=positive, metavar="N", help="batches at once (default: one a core)")
     args = parser.parse_intermixed_args(argv)
 
+    # There is nothing to clean up, and an orderly exit would wait for every batch that is under way.
+    for name in {"SIGINT", "SIGPIPE"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), signal.SIG_DFL)
+
     from docctx.corpus.documents import read_rows
     from docctx.corpus.sides import input_side
     from docctx_runtime.translator import Translator
@@ -31,5 +36,5 @@ def main(argv: Sequence[str] | None) -> None:
     translator = Translator(args.model, args.source_lang, args.target_lang, **settings)
     side = input_side(translator.source, args.file, args.input_format, translator.encoder.factor_columns)
     at_keyboard = args.file is None and sys.stdin.isatty()
-    for translations in translator.stream(read_rows([side], args.docids), look_ahead=not at_keyboard):
+    for translations in translator.answer(read_rows([side], args.docids), look_ahead=not at_keyboard):
         print(*translations, sep="\n", flush=True)

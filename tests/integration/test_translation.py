@@ -1,6 +1,8 @@
 import shutil
+import signal
 import subprocess
 import sys
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
@@ -228,3 +230,16 @@ def test_each_line_is_answered_before_the_next_is_sent(trained, exported, comman
 def test_a_checkpoint_holds_nothing_that_needs_unpickling(trained):
     state = torch.load(trained.checkpoint, weights_only=True)
     assert state["extra_state"]["best"] > 90
+
+
+def test_a_closed_pipe_ends_quietly(exported, toy_corpus):
+    command = [Path(sys.executable).with_name("docctx-translate"), exported, *EN_DE, toy_corpus / "train.en"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
+
+
+def test_streaming_reads_a_bounded_way_ahead(exported):
+    translations = Translator(exported, "en", "de").stream(cycle([*EXAMPLE.splitlines(), ""]))
+    assert list(islice(translations, 5)) == GERMAN

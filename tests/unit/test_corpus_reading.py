@@ -61,6 +61,7 @@ def test_a_blank_on_one_side_or_at_the_end_is_no_document_mark(tmp_path):
     ("files", "message"),
     [
         ({"train_de": "A\nB\n"}, r"train.de has 2 lines but .*train.en has 3"),
+        ({"train_de": "A\rB\rC\r"}, r"train.de has 1 lines .* bare carriage returns"),
         ({"train_docids": "x\nx\n"}, r'train.docids has 2 lines but .* has 3; .*document "x"'),
         ({"train_docids": "x\ny\nx\n"}, r'train.docids, line 3: document "x" began at line 1'),
         ({"train_docids": "x\n\nx\n"}, r"train.docids, line 2: no document id"),

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -142,7 +142,13 @@ def _unequal(
     place = f'the shorter ends in document "{document}"' if document else "every line needs its counterpart"
     if first_odd_blank:
         place = f"they may part at line {first_odd_blank:,}, which is blank on one side only"
-    counts = sum(1 for _ in files[short].segments()) if files[short].path else number - 1
+    # A side that ended among blank lines has fewer than `number`, so a file is counted anew.
+    texts = (text for _, text, _ in files[short].segments()) if files[short].path else repeat("", number - 1)
+    counts, has_returns = 0, False
+    for text in texts:
+        counts, has_returns = counts + 1, has_returns or "\r" in text
+    if has_returns:
+        place = "it has bare carriage returns, and only a line feed ends a line"
     return InputError(
         f"{files[short].name} has {counts:,} lines but {files[long].name} has "
         f"{number + sum(1 for _ in streams[long]):,}; {place}; align the files"

@@ -20,6 +20,7 @@ lint: $(TOOLS)
 	$(VENV)/bin/mypy
 
 $(INSTALLED): setup.py constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 13) else "needs Python 3.11 or 3.12: make PYTHON=python3.12")'
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -c constraints.txt torch
 	$(VENV)/bin/pip install --quiet -c constraints.txt -e .

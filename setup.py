@@ -37,7 +37,17 @@ setup(
     extras_require={
         "spacy": ["spacy>=3.8,<4"],
         "dask": ["distributed>=2024.1"],
-        "dev": ["build", "hypothesis", "mypy", "psutil", "pytest", "pytest-xdist", "ruff", "scorch", "udapi"],
+        "dev": [
+            "hypothesis",
+            "mypy",
+            "psutil",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "scorch",
+            "setuptools>=70.1",
+            "udapi",
+        ],
     },
     entry_points={
         "console_scripts": [

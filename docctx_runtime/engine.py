@@ -1,5 +1,8 @@
 """Encoded sentences in, piece ids out, on CTranslate2."""
 
+import ctypes
+import logging
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,6 +15,9 @@ from docctx.errors import BackendError
 from docctx.pipeline.workers import core_count
 from docctx_runtime.exported import ENGINE, Description, token_names
 
+logger = logging.getLogger(__name__)
+
+CUBLAS = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
 FACTOR_SEPARATOR = "￨"
 CPU_BATCH, GPU_BATCH = 16, 128
 BATCH_TOKENS_PER_SENTENCE = 64
@@ -22,7 +28,7 @@ class Engine:
         self, folder: Path, description: Description, vocabulary: Vocabulary, device: str, workers: int | None
     ) -> None:
         if device == "auto":
-            device = "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+            device = "cuda" if _can_use_gpu() else "cpu"
         self._description, self._on_cpu = description, device == "cpu"
         self._workers = workers or (core_count() if self._on_cpu else 1)
         # Threads that share one small product wait for each other, so each core decodes batches of its own.
@@ -62,10 +68,17 @@ class Engine:
                 use_vmap=self._description.has_shortlist,
             )
             pending.update(zip(batch, started, strict=True))
-        return lambda: [
-            [self._ids[name] for name in pending[index].result().hypotheses[0][:limit]]
-            for index, limit in enumerate(limits)
-        ]
+
+        def outputs() -> list[list[int]]:
+            try:
+                found = [pending[index].result().hypotheses[0][:limit] for index, limit in enumerate(limits)]
+            except RuntimeError as error:
+                raise BackendError(
+                    f"CTranslate2: {error}; try --device cpu or a smaller --batch-size"
+                ) from None
+            return [list(map(self._ids.__getitem__, names)) for names in found]
+
+        return outputs
 
     def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
         """Longest first, so that the workers finish together."""
@@ -86,3 +99,17 @@ class Engine:
     def _tokens(self, rows: Ids) -> list[str]:
         streams = (map(self._names.__getitem__, stream) for stream in rows.T.tolist())
         return [*map(FACTOR_SEPARATOR.join, zip(*streams, strict=True)), self._end]
+
+
+def _can_use_gpu() -> bool:
+    """CTranslate2 loads cuBLAS only at the first batch, and it needs a version that PyTorch may not bring."""
+    if not ctranslate2.get_cuda_device_count():
+        return False
+    try:
+        ctypes.CDLL(CUBLAS)
+    except OSError:
+        logger.warning(
+            "translating on the CPU: CTranslate2 needs %s on the library path to use the GPU", CUBLAS
+        )
+        return False
+    return True

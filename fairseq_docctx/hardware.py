@@ -21,3 +21,8 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 2**30)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def avoid_planned_attention() -> None:
+    """cuDNN's attention, the default on recent GPUs, makes a plan for each new shape, and every batch has one."""
+    torch.backends.cuda.enable_cudnn_sdp(False)

@@ -29,16 +29,26 @@ if [[ ! -e $out/checkpoints/done-$updates ]]; then  # fairseq would make one mor
 fi
 step export docctx-export "$out/bin" --path "$out/checkpoints/checkpoint_best.pt" --destdir "$out/model"
 
-docids=()
-if [[ -e $test/test.docids ]]; then docids=(--docids "$test/test.docids"); fi
+test_file() {  # Print test.ENDING, which may be compressed; fail if there is none.
+  if [[ -e $test/test.$1 ]]; then cat "$test/test.$1"
+  elif [[ -e $test/test.$1.gz ]]; then gzip -dc "$test/test.$1.gz"
+  elif [[ -e $test/test.$1.xz ]]; then xz -dc "$test/test.$1.xz"
+  else return 1; fi
+}
 for pair in ${pairs//,/ }; do
-  source=$test/test.${pair%-*} reference=$test/test.${pair#*-}
-  if [[ ! -e $source || ! -e $reference ]]; then
-    echo "$pair: not scored, since $source or $reference is missing" >&2
+  from=${pair%-*} to=${pair#*-} docids=(--docids "$out/docids")
+  if ! test_file "$from" > "$out/source" || ! test_file "$to" > "$out/reference"; then
+    echo "$pair: not scored, since $test lacks test.$from or test.$to" >&2
     continue
   fi
-  step "translate $pair" docctx-translate "$out/model" -s "${pair%-*}" -t "${pair#*-}" "${docids[@]}" "$source" \
+  # Without ids or blank lines, each line is a document, as it was in training.
+  test_file docids > "$out/docids" ||
+    if awk 'gap && NF { found = 1 } !NF { gap = 1 } END { exit !found }' "$out/source"; then docids=()
+    else awk '{ print NR }' "$out/source" > "$out/docids"; fi
+  step "translate $pair" docctx-translate "$out/model" -s "$from" -t "$to" "${docids[@]}" "$out/source" \
     > "$out/test.$pair.txt"
-  sacrebleu "$reference" -i "$out/test.$pair.txt" -m bleu chrf -f text -w 2 | sed "s/^ */$pair /" |
-    tee "$out/test.$pair.score"
+  case $to in zh | zh_*) tokeniser=zh ;; ja | ja_*) tokeniser=char ;; *) tokeniser=13a ;; esac
+  sacrebleu "$out/reference" -i "$out/test.$pair.txt" -m bleu chrf -tok "$tokeniser" -f text -w 2 |
+    sed "s/^ */$pair /" | tee "$out/test.$pair.score"
 done
+rm -f "$out"/{source,reference,docids}

@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None) -> None:
     args = parser.parse_intermixed_args(argv)
 
     # There is nothing to clean up, and an orderly exit would wait for every batch that is under way.
-    for name in {"SIGINT", "SIGPIPE"} & set(dir(signal)):
+    for name in {"SIGINT", "SIGPIPE", "SIGTERM"} & set(dir(signal)):
         signal.signal(getattr(signal, name), signal.SIG_DFL)
 
     from docctx.corpus.documents import read_rows

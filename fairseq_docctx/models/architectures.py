@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import dataclass, fields
 from typing import Any
 
-from fairseq.models import register_model_architecture
+from fairseq.models import ARCH_CONFIG_REGISTRY, register_model_architecture
 
 from fairseq_docctx.compat import was_typed
 from fairseq_docctx.models.config import TransformerConfig
@@ -38,6 +38,8 @@ class Architecture:
             self._training_defaults(args)
 
     def _training_defaults(self, args: Namespace) -> None:
+        if args.memory_efficient_fp16 and args.optimizer == adam.NAME:
+            args.optimizer = "adam"  # Only fairseq's own can keep fp32 moments for fp16 weights.
         if args.optimizer in (adam.NAME, "adam") and args.lr == FAIRSEQ_DEFAULT_LR and not was_typed("--lr"):
             args.lr = [self.lr]
         if getattr(args, "warmup_updates", 0) < 0:
@@ -68,3 +70,6 @@ ARCHITECTURES = {
 
 for size, architecture in ARCHITECTURES.items():
     register_model_architecture(NAME, f"{NAME}_{size}")(architecture)
+ARCH_CONFIG_REGISTRY[NAME] = ARCHITECTURES[
+    "base"
+]  # fairseq makes the bare name an architecture, without defaults.

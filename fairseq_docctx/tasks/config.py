@@ -1,5 +1,6 @@
 """The task's options."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Optional
 
@@ -7,6 +8,7 @@ from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from omegaconf import II, MISSING
 
 from docctx.encoding.databin import LENGTH_LIMIT
+from docctx.errors import OptionError
 from fairseq_docctx.settings import option
 
 Precision: Any = ChoiceEnum(["auto", "fp32", "bf16"])
@@ -47,3 +49,21 @@ class TranslationConfig(FairseqDataclass):
     fp16: bool = II("common.fp16")
     amp: bool = II("common.amp")
     bf16: bool = II("common.bf16")
+    store_ema: bool = II("ema.store_ema")
+
+
+def check(cfg: TranslationConfig) -> None:
+    if cfg.bf16:
+        raise OptionError("fairseq's --bf16 is for TPUs; give --precision bf16 instead")
+    if cfg.store_ema:
+        raise OptionError("--store-ema cannot hold this model's integer buffers; use docctx-average instead")
+    if cfg.sampling_temperature <= 0:
+        raise OptionError(f"--sampling-temperature must be above 0, not {cfg.sampling_temperature}")
+    bleu_arguments(cfg)
+
+
+def bleu_arguments(cfg: TranslationConfig) -> dict[str, Any]:
+    try:
+        return {**json.loads(cfg.eval_bleu_args)}
+    except (ValueError, TypeError):
+        raise OptionError("""--eval-bleu-args is not a JSON object; write it like '{"beam": 5}'""") from None

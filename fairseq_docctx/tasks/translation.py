@@ -1,6 +1,5 @@
 """The task docctx_translation."""
 
-import json
 import logging
 from argparse import Namespace
 from collections.abc import Sequence
@@ -32,7 +31,7 @@ from fairseq_docctx.decoding.scorer import SignedBleu
 from fairseq_docctx.models.transformer import FactoredTransformer
 from fairseq_docctx.settings import numbers_by_name
 from fairseq_docctx.tasks import selection, validation
-from fairseq_docctx.tasks.config import TranslationConfig
+from fairseq_docctx.tasks.config import TranslationConfig, bleu_arguments, check
 
 logger = logging.getLogger(__name__)
 
@@ -44,12 +43,11 @@ class DocctxTranslationTask(FairseqTask):
     cfg: TranslationConfig
 
     @compat.errors_in_one_line()
-    def __init__(self, cfg: TranslationConfig) -> None:
+    def __init__(self, cfg: TranslationConfig, from_checkpoint: bool = False) -> None:
+        """With `from_checkpoint`, as in fairseq-validate, the options are those of the training run."""
         super().__init__(cfg)
-        if cfg.bf16:
-            raise OptionError("fairseq's --bf16 is for TPUs; give --precision bf16 instead")
-        if cfg.sampling_temperature <= 0:
-            raise OptionError(f"--sampling-temperature must be above 0, not {cfg.sampling_temperature}")
+        check(cfg)
+        self._from_checkpoint = from_checkpoint
         self.databin = DataBin(cfg.data)
         self.encoder = self.databin.encoder
         self._source_dictionary = PieceDictionary(self.encoder.vocabulary.source_symbols)
@@ -60,6 +58,7 @@ class DocctxTranslationTask(FairseqTask):
         self._valid_generator: Any = None
         self._typed_lines = 0
         hardware.keep_freed_memory()
+        hardware.avoid_planned_attention()
         compat.replace_interactive_reader(read_buffers)
 
     @property
@@ -74,7 +73,9 @@ class DocctxTranslationTask(FairseqTask):
     def starts_finetuning(self) -> bool:
         """Once it has saved a checkpoint, fairseq resumes from that and ignores --finetune-from-model."""
         cfg = self.cfg
-        return bool(cfg.finetune_from_model) and not any(Path(cfg.save_dir).glob("checkpoint_last*.pt"))
+        if self._from_checkpoint or not cfg.finetune_from_model:
+            return False
+        return not any(Path(cfg.save_dir).glob("checkpoint_last*.pt"))
 
     @cached_property
     def direction(self) -> tuple[str, str]:
@@ -94,12 +95,12 @@ class DocctxTranslationTask(FairseqTask):
     @compat.errors_in_one_line()
     def load_dataset(self, split: str, combine: bool = False, task_cfg: Any = None, **kwargs: Any) -> None:
         cfg, stored_split = self.cfg, "valid" if split == "dev" else split
-        if task_cfg is not None:  # Only fairseq-generate and fairseq-validate pass it. They get every line.
+        if task_cfg is not None and not self._from_checkpoint:  # fairseq-generate, which gets every line.
             found = self.databin.find(stored_split, *self.direction)
             bitexts = [Bitext.load(self.databin, stored, *self.direction) for stored in found]
             self.datasets[split] = ParallelDataset(bitexts, by_source_only=True)
             SignedBleu.target_language = self.direction[1]
-        elif split == cfg.train_subset:
+        elif split == cfg.train_subset and not self._from_checkpoint:
             bitexts = selection.training_bitexts(self.databin, stored_split, cfg)
             self.datasets[split] = self._training = ParallelDataset(bitexts)
             corpora = list(dict.fromkeys(bitext.corpus for bitext in bitexts))
@@ -181,19 +182,17 @@ class DocctxTranslationTask(FairseqTask):
             else None
         )
 
-    @compat.errors_in_one_line()
-    def begin_valid_epoch(self, epoch: int, model: FactoredTransformer) -> None:
-        if not self.cfg.no_eval_bleu:
-            self._valid_generator = self.build_generator(
-                [model], Namespace(**json.loads(self.cfg.eval_bleu_args))
-            )
-
     def valid_step(
         self, sample: Sample, model: Any, criterion: Any
     ) -> tuple[torch.Tensor, int, dict[str, Any]]:
         loss, size, logged = super().valid_step(sample, model, criterion)
         texts = None
-        if self._valid_generator:
+        if not self.cfg.no_eval_bleu:
+            if self._valid_generator is None:
+                unwrapped = next(m for m in model.modules() if isinstance(m, FactoredTransformer))
+                self._valid_generator = self.build_generator(
+                    [unwrapped], Namespace(**bleu_arguments(self.cfg))
+                )
             decode = self.encoder.vocabulary.pieces.decode
             outputs = self.inference_step(self._valid_generator, [model], sample)
             texts = (
@@ -226,6 +225,9 @@ class DocctxTranslationTask(FairseqTask):
 
     def inference_step(self, generator: Any, models: Sequence[Any], sample: Sample, **steering: Any) -> Any:
         net_input = sample["net_input"]
+        with compat.errors_in_one_line():
+            if not isinstance(generator, WholeLineGenerator) and sample.get("target") is None:
+                raise OptionError("--score-reference needs references, and this input has none; leave it out")
         if isinstance(carrier := net_input["src_lengths"], LengthsAndFactors):
             sample = {
                 "net_input": {**net_input, "src_lengths": carrier.lengths, "src_factors": carrier.factors}

@@ -57,6 +57,8 @@ class Annotator(ABC):
     rendering: Rendering = Rendering.FACTOR
     requires: tuple[str, ...] = ()
     """Layers that must be in `Sentence.layers` first."""
+    looks_ahead: bool = False
+    """Whether later sentences can change a sentence's spans. Then a translator waits for the document's end."""
 
     def __init__(self, options: AnnotationOptions, folder: Path) -> None:
         """Must be cheap. `folder` is this annotator's own, and travels with data-bins and exported models."""

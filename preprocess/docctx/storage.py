@@ -1,10 +1,11 @@
 """Writing files and folders so that a reader finds them whole or not at all."""
 
+import glob
 import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -67,8 +68,8 @@ def output_folder(destination: Path) -> Iterator[Path]:
     destination = destination.resolve()
     _refuse_foreign_files(destination)
     earlier = destination.with_name(f".replaced-{uuid4().hex[:8]}-{destination.name}")
-    with atomic_path(destination) as partial:
-        partial.mkdir()
+    _remove_abandoned(destination)
+    with atomic_path(destination) as partial, _held(partial):
         yield partial
         (partial / INVENTORY).write_text(
             "".join(f"{name}\n" for name in _files_in(partial)), encoding="utf-8"
@@ -77,6 +78,30 @@ def output_folder(destination: Path) -> Iterator[Path]:
         if destination.exists():
             destination.rename(earlier)
     shutil.rmtree(earlier, ignore_errors=True)
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[bool]:
+    """Try to lock a folder, and tell whether that worked. The lock ends with the process, however that ends."""
+    import fcntl  # Here, since only writing needs it, and a translator may run where there is none.
+
+    folder.mkdir(exist_ok=True)
+    descriptor, locked = os.open(folder, os.O_RDONLY), False
+    try:
+        with suppress(OSError):  # Another run has it, or the file system has no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            locked = True
+        yield locked
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned(destination: Path) -> None:
+    """What a killed run left."""
+    for partial in destination.parent.glob(f".partial-????????-{glob.escape(destination.name)}"):
+        with _held(partial) as abandoned:
+            if abandoned:
+                shutil.rmtree(partial, ignore_errors=True)
 
 
 def _files_in(folder: Path) -> list[str]:

@@ -164,6 +164,7 @@ def test_a_killed_run_resumes_from_the_cache(toy_corpus, tmp_path, new_cache):
     kept = {path: path.stat().st_mtime_ns for path in cache.glob("*/*/[!.]*.npz")}
     prepare(toy_corpus, "en-de", tmp_path / "bin", "--coref", "tags")
     assert file_bytes(tmp_path / "bin") == file_bytes(tmp_path / "undisturbed")
+    assert not list(tmp_path.glob(".partial*"))
     assert sum(path.stat().st_mtime_ns != written for path, written in kept.items()) <= 1  # Half of a pair.
 
 
@@ -239,3 +240,25 @@ def test_a_users_annotator_comes_from_an_entry_point(small, tmp_path):
     ]
     environment = {**os.environ, "PYTHONPATH": str(site)}
     assert subprocess.check_output(command, input="Ada left", text=True, env=environment) == "Ada|Xx left|x\n"
+
+
+def test_factored_text_without_tags_still_gets_them_and_one_with_tags_gets_no_more(tmp_path):
+    lines = "The|O plan|O failed|O .|O\nIt|O was|O revised|O .|O\n"
+    options = ["--lang", "en", "--factors", "ner", "--coref", "tags", "--topics", 1]
+    write_files(tmp_path, bare_factored=lines, tagged_factored="<b_crf>|- x|- <e_crf>|- " + lines)
+    assert (
+        run("docctx-annotate", *options, tmp_path / "bare.factored")
+        .lines[1]
+        .startswith("<0_t>|- <b_crf>|- plan|-")
+    )
+    assert run("docctx-annotate", *options, tmp_path / "tagged.factored").lines[1].startswith("<0_t>|- It|O")
+
+
+def test_like_notices_another_lexicon_of_the_same_name(small, tmp_path):
+    for name, like in (("old", []), ("new", ["--like", tmp_path / "old-bin"])):
+        lexicon = write_files(tmp_path / name, lexicon_tsv=f"en\tplan\tn\t{name}:1\n") / "lexicon.tsv"
+        options = ["--synsets", "replace", "--lexicon", lexicon, "--factor-min-count", 1, *like]
+        prepare(small, "en-de", tmp_path / f"{name}-bin", *options)
+        assert f"<{name}:1>" in table(tmp_path / f"{name}-bin", "--line", 4)["piece"]
+    refused = attempt("docctx-inspect", tmp_path / "new-bin", "-s", "nl", "--text", "Het plan.")
+    assert "its lexicon has none for nl" in refused.refusal()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from commands import attempt, generate, prepare, run, train, training_arguments, write_files
+from commands import PLUGIN, attempt, generate, prepare, run, train, training_arguments, write_files
 from fairseq_docctx.export.checkpoints import read_checkpoint
 
 QUICK = ["--valid-lines", 4, "--no-eval-bleu"]
@@ -112,6 +112,7 @@ def test_two_ranks_make_the_update_that_one_makes_from_two_batches(annotated, tm
     "options",
     [
         ["--fp16", "--fp16-init-scale", 1, "--fp16-no-flatten-grads"],  # fairseq flattens only on a GPU.
+        ["--memory-efficient-fp16", "--fp16-init-scale", 1],
         ["--amp"],
         ["--precision", "bf16"],
         [
@@ -191,3 +192,31 @@ def test_lang_pairs_and_weights_choose_what_is_trained(baseline, tmp_path):
     )
     assert "toy en-fr: 7,200 pairs, 3,600 an epoch" in log.out + log.err
     assert "toy en-de" not in log.out + log.err and "valid_loss_en-de" not in log.logged("valid")[0]
+
+
+def test_fairseq_validate_repeats_the_last_validation(baseline):
+    folder, log = baseline
+    result = run(
+        "fairseq-validate",
+        folder / "bin",
+        *PLUGIN,
+        "--path",
+        folder / "checkpoint_last.pt",
+        "--max-tokens",
+        1024,
+    )
+    assert f"| bleu {log.logged('valid')[-1]['valid_bleu']} " in result.out + result.err
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--eval-bleu-args", "{'beam': 5}"],
+        ["--store-ema"],
+        ["--factor-dims", "pos=8"],
+        ["--corpus-weights", "ted=2"],
+    ],
+    ids=lambda options: options[0],
+)
+def test_a_bad_option_is_refused_before_training(annotated, tmp_path, options):
+    assert options[0] in train(annotated, tmp_path, 1, *options, runner=attempt).refusal()

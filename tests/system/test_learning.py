@@ -11,7 +11,16 @@ from commands import ROOT, generate, prepare, train
 toy = run_path(str(ROOT / "recipes" / "toy_corpus.py"))
 ANIMALS = ["bird", "feather", "nest", "wing", "egg", "marsh", "fish", "beak", "river", "reed"]
 BUILDING = ["builder", "steel", "concrete", "tower", "truck", "cement", "roof", "wall", "brick", "site"]
-VERBS = "go/went buy/bought teach/taught think/thought catch/caught eat/ate seek/sought take/took".split()
+VERBS = [
+    "go/went",
+    "buy/bought",
+    "teach/taught",
+    "think/thought",
+    "catch/caught",
+    "eat/ate",
+    "seek/sought",
+    "take/took",
+]
 CLASSES = [
     "two five nine twelve forty eight seven three six four",
     "of into with from at during among between for against",

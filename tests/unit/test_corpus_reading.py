@@ -1,6 +1,7 @@
 import gzip
 import lzma
 import unicodedata
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -146,3 +147,30 @@ def test_arrivals_keep_their_order_and_an_error_comes_last():
         batches.extend(as_they_arrive(items(), 16, 2))
     assert [item for batch in batches for item in batch] == list(range(50))
     assert len(batches[0]) <= 2 and max(map(len, batches)) <= 16
+
+
+def test_ids_come_from_whichever_side_has_them_and_must_agree(tmp_path):
+    sgml = '<doc docid="{}"><seg>a</seg><seg>b</seg></doc><doc docid="{}"><seg>c</seg></doc>'.format
+    write_files(tmp_path, train_en_sgm=sgml(1, 2), train_de="ä\nB\nC\n")
+    assert read(tmp_path) == TWO_DOCUMENTS
+    write_files(tmp_path, train_de_sgm=sgml(2, 1))
+    with pytest.raises(InputError, match=r"segment 1 is in document '2' in .* but in '1'"):
+        read(tmp_path)
+
+
+def test_wmts_source_and_reference_of_one_language_and_stray_files(tmp_path):
+    for name in ("src.en", "ref.en", "src.de", "ref.de"):
+        (tmp_path / f"newsdev2031-{name}.sgm").write_text(f"<doc docid=1><seg>{name}</seg>")
+    write_files(tmp_path, test_en="a\n", test_log="finished\n")
+    assert read(tmp_path) == {"valid": [[("src.en", "ref.de")]], "test": [[("a",)]]}
+
+
+def test_a_long_document_is_cut_where_nothing_depends_on_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_DOCUMENT_LINES", 1000)
+    write_files(tmp_path, train_en="a\n\n" + "b\n" * 2500, train_de="A\n\n" + "B\n" * 2500)
+    (files,) = find_files(tmp_path, "corpus", [("en", "de")], ())
+    assert [len(block["en"].lines) for block in replace(files, needs_documents=False).blocks()] == [
+        1002,
+        1000,
+        500,
+    ]

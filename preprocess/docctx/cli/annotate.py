@@ -34,9 +34,11 @@ def main(argv: Sequence[str] | None) -> None:
     from docctx.preparation.annotate import annotating
 
     language, options = language_code(args.lang), annotation_options(args)
-    columns = Pipeline(options, Path()).rendered_as(Rendering.FACTOR)
+    asked = Pipeline(options, Path())
+    columns = asked.rendered_as(Rendering.FACTOR)
     sides = [input_side(language, args.file, args.input_format, columns)]
-    passages = (block[language] for block in into_blocks(sides, read_rows(sides, args.docids)))
+    blocks = into_blocks(sides, read_rows(sides, args.docids), asked.needs_documents)
+    passages = (block[language] for block in blocks)
     base = TextEncoder.load(args.like) if args.like else None
     with annotating(language, passages, options, base, worker_count(args, options), args.dask) as annotation:
         write_documents(annotation.documents, language, annotation.pipeline, args.format, sys.stdout)

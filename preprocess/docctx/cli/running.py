@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -19,6 +20,8 @@ def command(main: Main) -> Callable[..., None]:
             logging.getLogger(package).setLevel(logging.INFO)
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+        # As an exception, so that a run which a scheduler ends removes its partial output.
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
             main(argv)
             sys.stdout.flush()

@@ -143,6 +143,7 @@ class WindowReader:
 class StanzaResolver(Annotator):
     name = "chains"
     rendering = Rendering.NONE
+    looks_ahead = True
 
     def __init__(self, options: AnnotationOptions, folder: Path) -> None:
         super().__init__(options, folder)

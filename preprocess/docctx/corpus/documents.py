@@ -30,6 +30,9 @@ def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row
     """A document runs to a line that is blank on every side, a new id, or the end."""
     files = [*sides, Side("", docids)] if docids else list(sides)
     streams = [side.segments() for side in files]
+    # Ids come from the docids file, else from the first side whose format has them.
+    naming = len(sides) if docids else next((n for n, side in enumerate(sides) if side.has_ids), 0)
+    marked_up = [n for n, side in enumerate(sides) if side.format == "sgml" and not docids and n != naming]
     current, after_blank, first_odd_blank = None, True, 0
     with closing(_SeenIds()) as seen:
         for number, segments in enumerate(zip_longest(*streams), 1):
@@ -39,9 +42,8 @@ def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row
                 if segments[0] is None:
                     continue
                 segments = tuple(segment or BLANK for segment in segments)
-            name = segments[0][0]
-            if docids:
-                name, segments = segments[-1][1], segments[:-1]
+            name = segments[naming][bool(docids)]
+            segments = segments[: len(sides)]
             blanks = [segment[1] for segment in segments].count("")
             if blanks == len(segments):
                 after_blank = True
@@ -53,8 +55,14 @@ def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row
                 raise InputError(
                     f"{docids}, line {number:,}: no document id; give one for every line of text"
                 )
+            for other in marked_up:
+                if sides[naming].format == "sgml" and segments[other][0] != name:
+                    raise InputError(
+                        f"segment {number:,} is in document {name!r} in {sides[naming].name} but in "
+                        f"{segments[other][0]!r} in {sides[other].name}; give both the same documents, in one order"
+                    )
             if name != current:
-                seen.add(name, files[-1 if docids else 0].name, number)
+                seen.add(name, files[naming].name, number)
             yield Row((name or "") if after_blank or name != current else None, False, segments)
             current, after_blank = name, False
 
@@ -77,17 +85,18 @@ def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
         yield row
 
 
-def into_blocks(sides: Sequence[Side], rows: Iterable[Row], lines: int = BLOCK_LINES) -> Iterator[Block]:
-    """Whole documents, gathered until they have `lines` lines."""
+def into_blocks(sides: Sequence[Side], rows: Iterable[Row], needs_documents: bool = True) -> Iterator[Block]:
+    """Whole documents, gathered until they fill a block. One past the limit is cut if nothing depends on it."""
     held: list[Row] = []
     opened = 0
     for number, row in enumerate(rows):
-        if row.opens is not None:
+        too_long = number - opened >= MAX_DOCUMENT_LINES
+        if row.opens is not None or (too_long and not needs_documents):
             opened = number
-            if len(held) >= lines:
+            if len(held) >= BLOCK_LINES:
                 yield as_block(sides, held)
                 held = []
-        elif number - opened >= MAX_DOCUMENT_LINES:
+        elif too_long:
             raise InputError(
                 f"{sides[0].name}, line {opened + 1:,}: a document of over {MAX_DOCUMENT_LINES:,} lines begins; "
                 "mark where its documents end, with blank lines or a docids file"

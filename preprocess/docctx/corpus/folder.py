@@ -1,5 +1,6 @@
 """Finding the parallel files in a corpus folder."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,10 @@ from docctx.corpus.documents import has_document_marks, into_blocks, read_rows, 
 from docctx.corpus.lines import DECOMPRESSORS
 from docctx.corpus.sides import Side
 from docctx.errors import InputError
+from docctx.languages import base_language
 from docctx.passage import Block
+
+logger = logging.getLogger(__name__)
 
 SPLITS = {"train": "train", "dev": "valid", "valid": "valid", "test": "test", "tst": "test"}
 SPLIT = f"(?P<split>{'|'.join(SPLITS)})"
@@ -39,6 +43,7 @@ class ParallelFiles:
     """A test set may lack the target side."""
     docids: Path | None
     back_translated: bool = False
+    needs_documents: bool = True
 
     @property
     def sources(self) -> list[str]:
@@ -56,7 +61,7 @@ class ParallelFiles:
         rows = without_trailing_blanks(read_rows(self.sides, self.docids))
         if not self.has_documents:
             rows = (row._replace(opens="") for row in rows)
-        return into_blocks(self.sides, rows)
+        return into_blocks(self.sides, rows, self.needs_documents)
 
 
 def find_files(
@@ -68,7 +73,7 @@ def find_files(
             f"{folder} is not a folder; a corpus is a folder of files such as train.en, train.de"
         )
     paths = _by_plain_name(folder)
-    groups = _group_by_stem(paths, {language for pair in pairs for language in pair}, columns)
+    groups = _group_by_stem(paths, pairs, columns)
     found = []
     for (split, stem), (sides, present) in groups.items():
         served = [
@@ -83,6 +88,12 @@ def find_files(
             used = [sides[code] for code in sorted(sides) if any(code in pair for pair in served)]
             used = [side if side.language in sources else replace(side, factor_files={}) for side in used]
             found.append(ParallelFiles(name, split, served, used, paths.get(f"{stem}.docids")))
+    for split, stem in groups:
+        sides = groups[split, stem][0]
+        if found and sides and not any(files.split == split for files in found):
+            logger.warning(
+                "%s is not used: it has no counterpart for --pairs", next(iter(sides.values())).path
+            )
     if not found:
         source, target = pairs[0]
         raise InputError(
@@ -103,9 +114,11 @@ def _by_plain_name(folder: Path) -> dict[str, Path]:
 
 
 def _group_by_stem(
-    paths: dict[str, Path], languages: set[str], columns: tuple[str, ...]
+    paths: dict[str, Path], pairs: Sequence[tuple[str, str]], columns: tuple[str, ...]
 ) -> dict[tuple[str, str], tuple[dict[str, Side], set[str]]]:
-    """By split and stem: the sides in `languages`, and every language that has a file."""
+    """By split and stem: the sides that `pairs` have, and every language that has a file."""
+    languages, sources = {code for pair in pairs for code in pair}, {source for source, _ in pairs}
+    ranks: dict[tuple[str, str], int] = {}
     groups: dict[tuple[str, str], tuple[dict[str, Side], set[str]]] = defaultdict(lambda: ({}, set()))
     for name, path in paths.items():
         matches = ((format, pattern.fullmatch(name)) for format, pattern in FILE_NAMES)
@@ -114,13 +127,20 @@ def _group_by_stem(
             continue
         sides, present = groups[SPLITS[match["split"]], match["stem"]]
         found = {match["language"]} if match["language"] else markup.languages_in(path)
-        present |= found
+        present |= {
+            code for code in found if code in languages or len(base_language(code)) == 2
+        }  # Not test.log
         for language in sorted(found & languages):
-            if language in sides and sides[language].format != "text":
+            # An annotated file replaces the plain one. WMT has each language as a source and as a reference.
+            rank = (format != "text") + (("-src." if language in sources else "-ref.") in name)
+            earlier = ranks.get((match["stem"], language), -1)
+            if rank == earlier:
                 raise InputError(
                     f"{sides[language].path} and {path} both hold the {language} text; remove one"
                 )
-            # An annotated file sorts after the plain one that it was made from, and replaces it.
+            if rank < earlier:
+                continue
+            ranks[match["stem"], language] = rank
             beside = {factor: f"{match['stem']}.{language}.{factor.lower()}" for factor in columns}
             factor_files = {factor: paths[file] for factor, file in beside.items() if file in paths}
             sides[language] = Side(language, path, format, factor_files, columns)

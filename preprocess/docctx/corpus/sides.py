@@ -30,6 +30,16 @@ class Side:
     def name(self) -> str:
         return str(self.path or "standard input")
 
+    @property
+    def has_ids(self) -> bool:
+        return self.format in ("conllu", "sgml", "talks")
+
+    def mentions(self, pattern: str) -> bool:
+        """Whether the file has this anywhere. A pipe cannot be read ahead, so there the answer is no."""
+        if self.path is None or not self.path.is_file():
+            return False
+        return any(map(re.compile(pattern, re.IGNORECASE).search, read_lines(self.path)))
+
     def segments(self) -> Iterator[Segment]:
         segments = READERS[self.format](self)
         for name, path in self.factor_files.items():
@@ -54,26 +64,32 @@ def _talks(side: Side) -> Iterator[Segment]:
 def _conllu(side: Side) -> Iterator[Segment]:
     from docctx.formats.conllu import read_conllu
 
+    # An attribute that the file has anywhere is given everywhere, in a document without it too.
+    given = [name for name in side.columns if side.mentions(rf"[\t|]{name}=")]
     for number, document in enumerate(read_conllu(side.path, side.language), 1):
         for sentence in document.sentences:
+            sentence.layers = {name: [] for name in given} | sentence.layers
             yield document.id or str(number), sentence.text, sentence
 
 
 def _factored(side: Side) -> Iterator[Segment]:
+    # A file that has coreference tags has all that it is meant to have, so no resolver adds more.
+    given = ("chains", "coref") if "coref" in side.columns or side.mentions("<b_crf>") else ()
     for number, line in enumerate(read_lines(side.path), 1):
         sentence = parse_factored(line, side.columns, f"{side.name}, line {number:,}")
+        sentence.layers = {name: [] for name in given} | sentence.layers
         yield None, sentence.text, sentence
 
 
 def parse_factored(line: str, columns: tuple[str, ...], place: str) -> Sentence:
-    """A line as `docctx-annotate` prints it. It is complete: where it has no tag, none is added."""
+    """A line as `docctx-annotate` prints it."""
     from docctx.formats.notation import parse_sentence
 
     try:
         sentence = parse_sentence(clean_line(line), columns)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    for name in (*columns, "chains", "coref", "topic"):
+    for name in columns:
         sentence.layers.setdefault(name, [])
     return sentence
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from docctx.annotator import Rendering
+from docctx.corpus.lines import read_lines
 from docctx.encoding.pieces import Pieces
 from docctx.encoding.rendering import render
 from docctx.encoding.sequences import Sequences
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 FOLDER = "encoder"
 """Its place in a data-bin and in an exported model."""
+STORED_LEXICON = "stored:"
 KIND, VERSION = "docctx data-bin or model", 1
 
 
@@ -85,22 +87,33 @@ class TextEncoder:
                 )
             logger.warning("the source language %s was not seen in training", source)
         if lacking := [name for name in self.pipeline.annotators if not self.pipeline.supports(name, source)]:
+            if set(lacking) & set(self.pipeline.rendered_as(Rendering.REPLACE)):
+                raise OptionError(
+                    f"the model reads only synsets, and its lexicon has none for {source}; change -s"
+                )
             logger.warning(
                 "%s text goes without %s unless the input supplies it", source, " and ".join(lacking)
             )
         return source, target
 
     def _description(self) -> dict[str, object]:
-        options = self.pipeline.options
-        # The lexicon has been compiled into the folder, so its place on this machine is nobody's business.
-        model_dir = options.model_dir and str(Path(options.model_dir).resolve())
-        portable = replace(options, wordnet_dir=None, lexicon=Path(options.lexicon).name, model_dir=model_dir)
         return {
-            "annotation": asdict(portable),
+            "annotation": asdict(as_stored(self.pipeline.options)),
             "target_languages": self.vocabulary.target_languages,
             "tags": self.vocabulary.tag_values,
             "factors": self.vocabulary.factor_values,
         }
+
+
+def as_stored(options: AnnotationOptions) -> AnnotationOptions:
+    """A lexicon is compiled into the folder, so its place on this machine gives way to a digest of it."""
+    lexicon = options.lexicon
+    if options.synsets and lexicon not in ("wordnet", "babelnet") and not lexicon.startswith(STORED_LEXICON):
+        lexicon = STORED_LEXICON + digest(*read_lines(Path(lexicon).expanduser()))
+    model_dir = options.model_dir and str(Path(options.model_dir).resolve())
+    return replace(
+        options, wordnet_dir=None, lexicon=lexicon if options.synsets else "wordnet", model_dir=model_dir
+    )
 
 
 def _choose(typed: str | None, known: Sequence[str], role: str, flag: str) -> str:

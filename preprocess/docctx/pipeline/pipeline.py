@@ -32,7 +32,12 @@ class Pipeline:
     @property
     def looks_ahead(self) -> bool:
         """Whether later sentences can change a sentence's annotation."""
-        return bool(self.options.topics or (self.options.coref and self.options.resolver == "stanza"))
+        return any(annotator.looks_ahead for annotator in self.annotators.values())
+
+    @property
+    def needs_documents(self) -> bool:
+        by_line = (WordFactor, GivenFactor)
+        return bool(self.options.context) or not all(isinstance(a, by_line) for a in self.annotators.values())
 
     @property
     def reads_words(self) -> bool:
@@ -97,7 +102,7 @@ class Pipeline:
 
         def read(sentences: Sequence[Sentence]) -> None:
             for name, reader in readers.items():
-                _add_layer(name, reader, sentences)
+                _add_layer(self.annotators[name], reader, sentences)
 
         return read
 
@@ -118,7 +123,7 @@ class Pipeline:
                 for sentence, spans in zip(sentences, layers[needed].spans(), strict=True):
                     sentence.layers[needed] = spans
             for document in documents:
-                _add_layer(name, self._reader(name, passage.language), document.sentences)
+                _add_layer(annotator, self._reader(name, passage.language), document.sentences)
             layers[name] = Layer.from_spans([sentence.layers[name] for sentence in sentences])
             cache.put(keys[name], layers[name])
         return {name: layers[name] for name in self.annotators}
@@ -159,14 +164,15 @@ class Pipeline:
         return keys
 
 
-def _add_layer(name: str, reader: DocumentReader, sentences: Sequence[Sentence]) -> None:
-    """A layer that came with the input is kept, and its annotator does not run."""
-    if any(name in sentence.layers for sentence in sentences):
-        for sentence in sentences:
-            sentence.layers.setdefault(name, [])
-        return
-    for sentence, spans in zip(sentences, reader(sentences), strict=True):
-        sentence.layers[name] = spans
+def _add_layer(annotator: Annotator, reader: DocumentReader, sentences: Sequence[Sentence]) -> None:
+    """A sentence keeps a layer that came with the input."""
+    name = annotator.name
+    # One that reads other layers must see every line, since a later one may come without its own.
+    complete = not annotator.requires and all(name in s.layers or not s.text for s in sentences)
+    for sentence, spans in zip(
+        sentences, [[] for _ in sentences] if complete else reader(sentences), strict=True
+    ):
+        sentence.layers.setdefault(name, spans)
 
 
 def _restore_words(sentences: Sequence[Sentence], lemmas: Layer, tags: Layer) -> None:

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from docctx.document import Document
 from docctx.encoding.encoder import FOLDER, TextEncoder
+from docctx.errors import OptionError
 from docctx.languages import language_code
 from docctx.options import AnnotationOptions
 from docctx.passage import Block, Passage
@@ -18,6 +19,7 @@ from docctx.pipeline.pipeline import Pipeline
 from docctx.pipeline.workers import Workers, start_workers
 from docctx.preparation.inheritance import inherit
 from docctx.preparation.jobs import Jobs
+from docctx.preparation.progress import line_progress
 from docctx.preparation.survey import SAMPLE_CHARACTERS, given_layers
 from docctx.preparation.training_text import CorpusText
 from docctx.storage import cache_folder
@@ -37,7 +39,9 @@ def annotate(
     """Annotated copies of documents in one language. Topics are learnt from them, or are those of `like`."""
     if not documents:
         return []
-    language = language_code(documents[0].language)
+    language, *others = sorted({language_code(document.language) for document in documents})
+    if others:
+        raise OptionError(f"the documents are in {language} and {others[0]}; annotate one language at a time")
     base = TextEncoder.load(like) if like else None
     options = options or (base.pipeline.options if base else AnnotationOptions())
     passages = (Passage(language, [s.text for s in d.sentences], [0], [d.id], d.sentences) for d in documents)
@@ -62,7 +66,8 @@ def annotating(
         if base:
             inherit(base, pipeline)
         passages = iter(passages)
-        needs_text = (options.topics and not base) or options.lexicon == "babelnet"
+        learns_topics = options.topics and not pipeline.annotators["topic"].folder.exists()
+        needs_text = learns_topics or options.lexicon == "babelnet"
         beginning = _take(passages, SAMPLE_CHARACTERS if needs_text else 0)
         languages = sorted({language, *(base.source_languages if base else ())})
         pipeline.check_languages(languages, given_layers(beginning[0]) if beginning else ())
@@ -87,9 +92,11 @@ def _annotated(
     passages: Iterable[Passage], pipeline: Pipeline, jobs: Jobs, pool: Workers
 ) -> Iterator[Document]:
     ours, theirs = tee(passages)
-    for passage, layers in zip(ours, pool.map(jobs.annotate, theirs), strict=True):
-        sentences = pipeline.analysed(passage, jobs.cache)
-        for name, layer in layers.items():
-            for sentence, spans in zip(sentences, layer.spans(), strict=True):
-                sentence.layers[name] = spans
-        yield from passage.documents(sentences)
+    with line_progress("annotating") as progress:
+        for passage, layers in zip(ours, pool.map(jobs.annotate, theirs), strict=True):
+            sentences = pipeline.analysed(passage, jobs.cache)
+            for name, layer in layers.items():
+                for sentence, spans in zip(sentences, layer.spans(), strict=True):
+                    sentence.layers[name] = spans
+            yield from passage.documents(sentences)
+            progress.update(len(sentences))

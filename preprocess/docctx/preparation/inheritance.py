@@ -2,10 +2,9 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
-from docctx.encoding.encoder import TextEncoder
+from docctx.encoding.encoder import STORED_LEXICON, TextEncoder, as_stored
+from docctx.errors import OptionError
 from docctx.pipeline.pipeline import Pipeline
 
 LEARNT_FROM = {"topic": ("topics", "seed", "analyser"), "synset": ("lexicon", "senses", "analyser")}
@@ -15,7 +14,7 @@ LEARNT_FROM = {"topic": ("topics", "seed", "analyser"), "synset": ("lexicon", "s
 def inherit(base: TextEncoder, pipeline: Pipeline) -> dict[str, Sequence[str]]:
     """Copy what `base` has learnt wherever the options still mean the same, and return those dictionaries."""
     stored = {**base.vocabulary.tag_values, **base.vocabulary.factor_values}
-    ours = replace(pipeline.options, lexicon=Path(pipeline.options.lexicon).name)
+    ours = as_stored(pipeline.options)
     values = {}
     for name, theirs in base.pipeline.annotators.items():
         settings = LEARNT_FROM.get(name, ())
@@ -26,4 +25,9 @@ def inherit(base: TextEncoder, pipeline: Pipeline) -> dict[str, Sequence[str]]:
                 shutil.copytree(theirs.folder, pipeline.annotators[name].folder)
             if name in stored and theirs.rendering is pipeline.renderings[name]:
                 values[name] = stored[name]
+    synsets = pipeline.annotators.get("synset")
+    if synsets and pipeline.options.lexicon.startswith(STORED_LEXICON) and not synsets.folder.exists():
+        raise OptionError(
+            "other --senses or another --analyser need the lexicon's file; give --lexicon FILE.tsv"
+        )
     return values

@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
 from docctx.annotator import Rendering
 from docctx.corpus.folder import ParallelFiles, find_files
 from docctx.encoding import databin
@@ -25,6 +23,7 @@ from docctx.pipeline.pipeline import Pipeline
 from docctx.pipeline.workers import Workers, start_workers
 from docctx.preparation.inheritance import inherit
 from docctx.preparation.jobs import COUNTED, Jobs
+from docctx.preparation.progress import line_progress
 from docctx.preparation.summary import Summary
 from docctx.preparation.survey import survey
 from docctx.preparation.training_text import CorpusText
@@ -100,7 +99,8 @@ def _find_sets(
         names[name := folder.resolve().name] += 1
         name += f"-{names[name]}" * (names[name] > 1)
         for files in find_files(folder, name, pairs, pipeline.rendered_as(Rendering.FACTOR)):
-            sets.append(replace(files, back_translated=index >= len(corpora) and files.split == "train"))
+            synthetic = index >= len(corpora) and files.split == "train"
+            sets.append(replace(files, back_translated=synthetic, needs_documents=pipeline.needs_documents))
     for source, target in pairs:
         if not any((source, target) in files.pairs for files in sets):
             raise InputError(
@@ -131,17 +131,14 @@ def _source_blocks(sets: Sequence[ParallelFiles], language: str) -> Iterator[Blo
     return (block for files in sets if language in files.sources for block in files.blocks())
 
 
-def _progress(step: str, total: int) -> tqdm:
-    logger.info("%s %s lines", step, f"{total:,}")
-    return tqdm(desc=step, total=total, unit=" lines", unit_scale=True, leave=False, disable=None)
-
-
 def _count_values(
     training: Sequence[tuple[ParallelFiles, int]], jobs: Jobs, pool: Workers
 ) -> dict[str, Counter[str]]:
     passages = (block[code] for files, _ in training for block in files.blocks() for code in files.sources)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    with _progress("annotating", sum(lines * len(files.sources) for files, lines in training)) as progress:
+    with line_progress(
+        "annotating", sum(lines * len(files.sources) for files, lines in training)
+    ) as progress:
         for lines, found in pool.map(jobs.count_values, passages):
             progress.update(lines)
             for name, values in found.items():
@@ -163,7 +160,7 @@ def _write_sets(
     sets: Sequence[ParallelFiles], lines: Sequence[int], vocabulary: Vocabulary, jobs: Jobs, pool: Workers
 ) -> Summary:
     summary, stored_sets, id_type = Summary(vocabulary), [], databin.id_type(vocabulary)
-    with _progress("encoding", sum(lines)) as progress:
+    with line_progress("encoding", sum(lines)) as progress:
         for number, (files, count) in enumerate(zip(sets, lines, strict=True)):
             pairs = list(map("-".join, files.pairs))
             stored = databin.StoredSet(

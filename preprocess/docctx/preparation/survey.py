@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from zlib import crc32
 
-from tqdm import tqdm
-
 from docctx.corpus.folder import ParallelFiles
 from docctx.passage import Block, Passage
 from docctx.pipeline.registry import WORD_FACTORS
+from docctx.preparation.progress import line_progress
 
 logger = logging.getLogger(__name__)
 
+SUSPICIOUS_LINES = 20_000
 SAMPLE_CHARACTERS = 64_000_000
 """Pieces, topics and sense rankings are learnt from this much of the training text at most."""
 
@@ -70,13 +70,18 @@ def given_layers(passage: Passage) -> set[tuple[str, str]]:
 
 def survey(sets: Sequence[ParallelFiles], with_context: bool) -> Survey:
     found = Survey([], Sample(), set())
-    with tqdm(desc="reading", unit=" lines", unit_scale=True, leave=False, disable=None) as progress:
+    with line_progress("reading") as progress:
         for files in sets:
             found.lines.append(0)
             for block in files.blocks():
                 count = len(block[files.sources[0]].lines)
                 found.lines[-1] += count
                 progress.update(count)
+                if with_context and count > SUSPICIOUS_LINES:
+                    logger.warning(
+                        f"{files.sides[0].name}: a document of about {count:,} lines ends near line "
+                        f"{found.lines[-1]:,}; if that is not meant, remove stray blank lines or give docids"
+                    )
                 found.given.update(*map(given_layers, block.values()))
                 if files.split == "train":
                     found.sample.offer(block)

@@ -9,6 +9,7 @@ from docctx.passage import Block
 from docctx.pipeline.pipeline import Pipeline
 from docctx.pipeline.workers import Workers
 from docctx.preparation.jobs import Jobs
+from docctx.preparation.progress import line_progress
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,13 @@ class CorpusText:
         return sorted(filter(self.pipeline.analyser.supports, sampled))
 
     def sample(self, languages: Sequence[str]) -> Iterator[dict[str, Document]]:
-        return self._analysed(self.sampled, languages)
+        used = [block for block in self.sampled if block.keys() & languages]
+        lines = sum(len(next(iter(block.values())).lines) for block in used)
+        with line_progress("analysing a sample") as progress:
+            progress.total = lines
+            for versions in self._analysed(used, languages):
+                progress.update(len(next(iter(versions.values())).sentences))
+                yield versions
 
     def documents(self, language: str) -> Iterator[Document]:
         return (versions[language] for versions in self._analysed(self.source_blocks(language), [language]))

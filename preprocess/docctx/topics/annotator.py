@@ -26,6 +26,7 @@ DEFAULT_TOPIC = 0
 
 class TopicAnnotator(Annotator):
     name = "topic"
+    looks_ahead = True
 
     def __init__(self, options: AnnotationOptions, folder: Path) -> None:
         super().__init__(options, folder)

@@ -1,0 +1,77 @@
+"""The recipes and the manual's commands, as a user runs them."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import fairseq
+import pytest
+
+from commands import ROOT
+
+ENVIRONMENT = {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "OMP_NUM_THREADS": "1",
+}
+
+
+def shell(*command, cwd=ROOT, **variables):
+    environment = {**os.environ, **ENVIRONMENT, **variables}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def test_the_quickstart_ends_with_the_papers_example_and_its_table(tmp_path):
+    printed = shell("recipes/quickstart.sh", tmp_path / "a folder")
+    assert re.search(r"<b_crf> agenda <e_crf> it was later revised\. +Sie wurde", printed)
+    assert re.search(r"<b_crf> proposal <e_crf> it was later revised\. +Er wurde", printed)
+    without, with_tags, chance = (
+        [float(cell) for cell in row.split()[-2:]] for row in printed.splitlines()[-3:]
+    )
+    assert min(with_tags) >= 95 and without == pytest.approx(chance, abs=10)
+
+
+def test_the_training_recipe_scores_each_pair_and_a_rerun_trains_no_more(toy_corpus, tmp_path):
+    command = [
+        "recipes/train.sh",
+        toy_corpus,
+        "en-de,en-fr",
+        tmp_path,
+        "--factors",
+        "upos",
+        "--vocab-size",
+        "500",
+    ]
+    settings = {"ARCH": "tiny", "UPDATES": "100", "TRAIN_OPTIONS": "--valid-lines 5 --max-tokens 400"}
+    first = shell(*command, **settings)
+    scores = re.findall(r"^en-(?:de|fr) BLEU\|nrefs:1\|.* = (\S+) ", first, re.MULTILINE)
+    assert len(scores) == 2 and min(map(float, scores)) > 5
+    assert first.endswith(shell(*command, **settings))
+
+
+@pytest.fixture
+def site_packages(tmp_path):
+    """A folder where the wheel is installed beside fairseq, which looks for a --user-dir next to itself."""
+    site, source = tmp_path / "site", tmp_path / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "tests"))
+    shell(
+        sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", site, source
+    )
+    shutil.copytree(Path(fairseq.__file__).parent, site / "fairseq")
+    return site
+
+
+def test_the_manuals_first_commands_work_from_a_wheel_in_another_folder(site_packages, toy_corpus, tmp_path):
+    shutil.copytree(toy_corpus, tmp_path / "talks")
+    script = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / "corpora.md").read_text(), re.DOTALL)[1]
+    script = script.replace("_small", "_tiny --valid-lines 5").replace("20000", "30")
+    script += "python -c 'import fairseq_docctx as p, fairseq.utils as u, argparse as a;"
+    script += 'u.import_user_module(a.Namespace(user_dir="fairseq_docctx")); import docctx; print(docctx.__file__)\''
+    printed = shell("bash", "-ec", script, cwd=tmp_path, PYTHONPATH=str(site_packages)).splitlines()
+    assert printed[-1].startswith(str(site_packages))
+    lines = (toy_corpus / "test.en").read_text().splitlines()
+    assert [bool(line) for line in printed[-1 - len(lines) : -1]] == [bool(line) for line in lines]

@@ -22,6 +22,7 @@ setup(
         f"fairseq-fixed==0.12.3.1; {LACKS_WHEEL}",
         "torch>=2.11,<2.15",
         "ctranslate2>=4.9,<5",
+        "gensim>=4.3.3,<5",
         "hydra-core>=1.3,<1.4",  # fairseq uses an interface that 1.4 removes.
         "numpy>=1.26",
         "regex",
@@ -37,6 +38,7 @@ setup(
     extras_require={
         "spacy": ["spacy>=3.8,<4"],
         "dask": ["distributed>=2024.1"],
+        "transfer": ["pydelphin>=1.11,<2", "penman>=1.3,<2"],
         "dev": [
             "hypothesis",
             "mypy",
@@ -52,8 +54,10 @@ setup(
     entry_points={
         "console_scripts": [
             "docctx-annotate = docctx.cli.annotate:main",
+            "docctx-filter = docctx.cli.filter:main",
             "docctx-inspect = docctx.cli.inspect:main",
             "docctx-prepare = docctx.cli.prepare:main",
+            "docctx-transfer = docctx.cli.transfer:main",
             "docctx-average = fairseq_docctx_cli.average:main",
             "docctx-export = fairseq_docctx_cli.export:main",
             "docctx-evaluate = docctx_runtime.cli.evaluate:main",

@@ -9,6 +9,7 @@ from omegaconf import II, MISSING
 
 from docctx.encoding.databin import LENGTH_LIMIT
 from docctx.errors import OptionError
+from fairseq_docctx.compat import was_typed
 from fairseq_docctx.settings import option
 
 Precision: Any = ChoiceEnum(["auto", "fp32", "bf16"])
@@ -49,13 +50,12 @@ class TranslationConfig(FairseqDataclass):
     fp16: bool = II("common.fp16")
     amp: bool = II("common.amp")
     bf16: bool = II("common.bf16")
-    store_ema: bool = II("ema.store_ema")
 
 
 def check(cfg: TranslationConfig) -> None:
     if cfg.bf16:
         raise OptionError("fairseq's --bf16 is for TPUs; give --precision bf16 instead")
-    if cfg.store_ema:
+    if was_typed("--store-ema"):
         raise OptionError("--store-ema cannot hold this model's integer buffers; use docctx-average instead")
     if cfg.sampling_temperature <= 0:
         raise OptionError(f"--sampling-temperature must be above 0, not {cfg.sampling_temperature}")

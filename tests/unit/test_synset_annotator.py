@@ -82,10 +82,10 @@ def test_first_is_the_papers_rule_whatever_the_corpus(learn):
     assert values(annotator, "en", "bank ice cream") == ["shore", "frost", "fat"]
 
 
-def test_translations_come_to_agree_and_other_languages_keep_their_first_sense(learn):
+def test_translations_come_to_agree_and_other_languages_follow_them(learn):
     annotator = learn(Corpus(["en"], **PARALLEL))
     assert values(annotator, "en_gb", "bank") == values(annotator, "de", "Bank") == ["lender"]
-    assert values(annotator, "es", "banco") == ["bench"]
+    assert values(annotator, "es", "banco") == ["lender"]  # Its first sense is the bench.
 
 
 def test_the_corpus_decides_between_senses_that_both_have_translations(tmp_path):

@@ -1,6 +1,6 @@
 """The `synset` layer."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -47,18 +47,17 @@ class SynsetAnnotator(Annotator):
             self._stored.write(self._agreed(text, self._source.digests(), self._source.read), self._source)
 
     def _agreed(
-        self, text: TrainingText, known: Container[str], read: Callable[[str], Table]
+        self, text: TrainingText, known: Collection[str], read: Callable[[str], Table]
     ) -> dict[str, Table]:
         codes = [code for code in text.languages if base_language(code) in known]
-        languages = sorted(set(map(base_language, codes)))
-        if self.options.senses != "agreed" or len(languages) < 2:
+        if self.options.senses != "agreed" or len(set(map(base_language, codes))) < 2:
             return {}
         from docctx.synsets.agreement.learning import agreed_tables
 
         # A user's lexicon and BabelNet are taken at their word; the wordnets have known gaps.
         mend = self.options.lexicon == "wordnet"
         return agreed_tables(
-            {language: read(language) for language in languages}, text.sample(codes), mend=mend
+            {language: read(language) for language in sorted(known)}, text.sample(codes), mend=mend
         )
 
     def identity(self, language: str) -> str:

@@ -13,21 +13,41 @@ from docctx.synsets.store import Table
 def agreed_tables(
     tables: Mapping[str, Table], documents: Iterable[Mapping[str, Document]], *, mend: bool
 ) -> dict[str, Table]:
-    """New tables for the languages that have parallel text. Without `mend`, only the order of senses changes."""
+    """New tables, or none if there is no parallel text. Without `mend`, only the order of senses changes."""
     sides = read_sample(tables, documents)
     if len(sides) < 2:
         return {}
-    chosen = best_senses(sides)
-    if not mend:
-        return {language: _revised(tables[language], chosen[language], []) for language in sides}
-    choices = Choices(sides, chosen)
-    borrow_synsets(choices)
-    return {
+    choices = Choices(sides, best_senses(sides))
+    if mend:
+        borrow_synsets(choices)
+    revised = {
         language: _revised(
-            tables[language], choices.named(language), unsupported_multiwords(choices, language)
+            tables[language],
+            choices.named(language),
+            unsupported_multiwords(choices, language) if mend else [],
         )
         for language in sides
     }
+    counts = choices.counts()
+    return revised | {
+        language: _revised(table, _most_used(table, counts), [])
+        for language, table in tables.items()
+        if language not in sides
+    }
+
+
+def _most_used(table: Table, counts: Mapping[str, int]) -> dict[Entry, str]:
+    """For a language without parallel text: the sense that the others use most, allowing for its rank."""
+    chosen = {}
+    for pos, lemmas in table.items():
+        for lemma, listed in lemmas.items():
+            if " " in listed:
+                merits = [
+                    (counts.get(synset, 0) / rank, -rank, synset)
+                    for rank, synset in enumerate(listed.split(), 1)
+                ]
+                chosen[pos, lemma] = max(merits)[2]
+    return chosen
 
 
 def _revised(table: Table, chosen: Mapping[Entry, str], dropped: Iterable[Entry]) -> Table:

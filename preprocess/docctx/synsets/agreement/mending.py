@@ -47,6 +47,11 @@ class Choices:
         rows, entries = self.sides[language].occurrences()
         return rows * len(self.names) + self.synset[language][entries]
 
+    def counts(self) -> dict[str, int]:
+        """How many sentences of the sample have each synset."""
+        every = [self.synset[language][side.occurrences()[1]] for language, side in self.sides.items()]
+        return dict(zip(self.names, np.bincount(np.concatenate(every)).tolist(), strict=False))
+
     def named(self, language: str) -> dict[Entry, str]:
         pairs = zip(self.sides[language].numbers, self.synset[language], strict=True)
         return {entry: self.names[synset] for entry, synset in pairs if synset != NO_SYNSET}

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -40,11 +41,11 @@ class Side:
 def read_sample(tables: Mapping[str, Table], documents: Iterable[Mapping[str, Document]]) -> dict[str, Side]:
     """The languages that have parallel text with a word of the lexicon in it."""
     sides = {language: Side(table) for language, table in sorted(tables.items())}
-    matchers = {language: Matcher(language, table, multiwords=True) for language, table in tables.items()}
+    matcher = cache(lambda language: Matcher(language, tables[language], multiwords=True))
     total = 0
     for row, translations in enumerate(_parallel_sentences(documents)):
         for language, words in translations.items():
-            sides[language].add(row, _entries(words, matchers[language]))
+            sides[language].add(row, _entries(words, matcher(language)))
             total += len(words)
         if total >= SAMPLE_WORDS:
             break

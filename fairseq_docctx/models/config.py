@@ -30,6 +30,10 @@ class TransformerConfig(FairseqDataclass):
     factor_dims: str = option(
         "", "embedding sizes, as 32 or synset=128,upos=8 (default: 64, at most the width)"
     )
+    word_noise: float = option(
+        0.0,
+        "the share of source pieces that training replaces with random ones, so that factors must be read",
+    )
     factor_dropout: str = option(
         "", "how often a token's factor is hidden, as 0.1 or synset=0.1,word=0.2; word is the piece itself"
     )

@@ -10,6 +10,7 @@ from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.dropout import Dropout
 from fairseq_docctx.models.embedding import FactoredEmbedding, Positions
 from fairseq_docctx.models.layers import Attention, EncoderLayer
+from fairseq_docctx.models.noise import with_noise
 from fairseq_docctx.models.packing import Packing
 
 
@@ -25,6 +26,9 @@ class FactoredEncoder(FairseqEncoder):
     def __init__(self, cfg: TransformerConfig, dictionary: Dictionary, embedding: FactoredEmbedding) -> None:
         super().__init__(dictionary)
         self.embedding = embedding
+        self.word_noise = getattr(
+            cfg, "word_noise", 0.0
+        )  # A checkpoint stores only the options that it knew.
         self.positions = Positions(cfg.encoder_embed_dim)
         self.dropout = Dropout(cfg.dropout)
         self.layers = nn.ModuleList(EncoderLayer(cfg) for _ in range(cfg.encoder_layers))
@@ -39,6 +43,8 @@ class FactoredEncoder(FairseqEncoder):
                 raise ValueError("this model has factors, but src_factors was not given")
             src_factors = src_tokens.new_empty(*src_tokens.shape, 0)
         packing = Packing.of(src_tokens)
+        if self.training and self.word_noise:
+            src_tokens = with_noise(src_tokens, self.word_noise, self.embedding.words.num_embeddings)
         x = self.embedding(packing.pack_ids(src_tokens), packing.pack_ids(src_factors))
         x = self.dropout(self.positions(x, packing.positions, packing.real.shape[1]))
 

@@ -74,8 +74,9 @@ def _check(cfg: TransformerConfig) -> None:
         )
     if width % 2 or width % cfg.encoder_attention_heads or width % cfg.decoder_attention_heads:
         raise OptionError(f"--encoder-embed-dim {width} must be even and a multiple of the number of heads")
-    if not all(0 <= share < 1 for share in (cfg.dropout, cfg.attention_dropout, cfg.activation_dropout)):
-        raise OptionError("each dropout must be at least 0 and less than 1")
+    shares = cfg.dropout, cfg.attention_dropout, cfg.activation_dropout, getattr(cfg, "word_noise", 0)
+    if not all(0 <= share < 1 for share in shares):
+        raise OptionError("each dropout, and --word-noise, must be at least 0 and less than 1")
 
 
 def _source_embedding(

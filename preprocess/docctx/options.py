@@ -16,7 +16,11 @@ def comma_separated(typed: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class AnnotationOptions:
-    coref: str | None = option(None, "mark mentions with the head of their chain", choices=("tags", "factor"))
+    coref: str | None = option(
+        None,
+        "mark pronouns with the gender of their antecedent's translation, or mentions with their chain's head",
+        choices=("gender", "tags", "factor"),
+    )
     topics: int = option(0, "learn N document topics", type=int, metavar="N")
     topic_as: str = option("tag", "how the topic reaches the model", choices=("tag", "factor"))
     synsets: str | None = option(

@@ -68,9 +68,10 @@ def _annotator_classes(options: AnnotationOptions) -> Iterator[tuple[str, type[A
             from docctx.coref.builtin import BuiltinResolver
 
             yield "chains", BuiltinResolver
+        from docctx.coref.gender import GenderAnnotator
         from docctx.coref.heads import CorefAnnotator
 
-        yield "coref", CorefAnnotator
+        yield "coref", GenderAnnotator if options.coref == "gender" else CorefAnnotator
     if options.topics:
         from docctx.topics.annotator import TopicAnnotator
 

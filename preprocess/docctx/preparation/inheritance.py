@@ -7,7 +7,11 @@ from docctx.encoding.encoder import STORED_LEXICON, TextEncoder, as_stored
 from docctx.errors import OptionError
 from docctx.pipeline.pipeline import Pipeline
 
-LEARNT_FROM = {"topic": ("topics", "seed", "analyser"), "synset": ("lexicon", "senses", "analyser")}
+LEARNT_FROM = {
+    "coref": ("coref", "analyser"),
+    "topic": ("topics", "seed", "analyser"),
+    "synset": ("lexicon", "senses", "analyser"),
+}
 """The options that an annotator's stored files depend on."""
 
 

@@ -24,6 +24,7 @@ setup(
         "ctranslate2>=4.9,<5",
         "gensim>=4.3.3,<5",
         "hydra-core>=1.3,<1.4",  # fairseq uses an interface that 1.4 removes.
+        "nltk>=3.9,<4",
         "numpy>=1.26",
         "regex",
         "sacrebleu>=2.4,<3",

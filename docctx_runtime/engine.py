@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import math
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ CUBLAS = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
 FACTOR_SEPARATOR = "￨"
 CPU_BATCH, GPU_BATCH = 16, 128
 BATCH_TOKENS_PER_SENTENCE = 64
+SCORED_TOKENS = 1024
 
 
 class Engine:
@@ -79,6 +81,17 @@ class Engine:
             return [list(map(self._ids.__getitem__, names)) for names in found]
 
         return outputs
+
+    def score(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
+        """The natural log-probability of each target's pieces and its end."""
+        results = self._translator.score_batch(
+            list(map(self._tokens, sources)),
+            [[self._names[piece] for piece in target[:, 0].tolist()] for target in targets],
+            max_batch_size=SCORED_TOKENS,
+            batch_type="tokens",
+            max_input_length=0,
+        )
+        return [math.fsum(result.log_probs) for result in results]
 
     def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
         """Longest first, so that the workers finish together."""

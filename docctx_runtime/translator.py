@@ -47,7 +47,7 @@ class Translator:
         self.source, self.target = self.encoder.direction(source, target)
         self.beam, self.batch_size = beam, batch_size
         self._splitter = Splitter(self.encoder)
-        self._engine = Engine(Path(model), self._description, self.encoder.vocabulary, device, workers)
+        self.engine = Engine(Path(model), self._description, self.encoder.vocabulary, device, workers)
 
     def translate(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> list[str]:
         """One translation for each line. A document runs to an empty line, a new id or the end."""
@@ -57,7 +57,9 @@ class Translator:
         """The same, for any number of lines: about two thousand are read ahead."""
         if isinstance(lines, str):
             raise TypeError("give the lines of a document, not one string: text.splitlines(), or [text]")
-        rows = _rows(lines, docids)
+        return self.stream_rows(_rows(lines, docids))
+
+    def stream_rows(self, rows: Iterator[Row]) -> Iterator[str]:
         waiting: Callable[[], list[str]] = list
         for started in self._started(iter(lambda: list(islice(rows, WINDOW)), []), look_ahead=True):
             yield from waiting()  # The next window has been annotated while this one was decoded.
@@ -119,7 +121,7 @@ class Translator:
             self._splitter.split(source, longest) if len(source) else []
             for source in document.encode(sentences, starts, look_ahead)
         ]
-        wait = self._engine.submit(list(chain.from_iterable(lines)), self.beam, self.batch_size)
+        wait = self.engine.submit(list(chain.from_iterable(lines)), self.beam, self.batch_size)
 
         def texts() -> list[str]:
             outputs, decode = iter(wait()), self.encoder.vocabulary.pieces.decode

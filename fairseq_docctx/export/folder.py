@@ -18,9 +18,7 @@ from fairseq_docctx.tasks.translation import DocctxTranslationTask
 
 def load_model(databin: Path, checkpoint: Path) -> tuple[DocctxTranslationTask, FactoredTransformer]:
     state = read_checkpoint(checkpoint)
-    task = DocctxTranslationTask(
-        TranslationConfig(data=str(databin), bf16=False), from_checkpoint=True
-    )
+    task = DocctxTranslationTask(TranslationConfig(data=str(databin), bf16=False), from_checkpoint=True)
     settings = state["cfg"]["model"]
     model = task.build_model(OmegaConf.create(settings) if isinstance(settings, dict) else settings)
     model.load_state_dict(state["model"])

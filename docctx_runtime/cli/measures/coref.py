@@ -1,0 +1,32 @@
+"""docctx-evaluate coref"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from pathlib import Path
+
+from docctx.options import AnnotationOptions
+from docctx_runtime.cli.measures import Figures, Measure
+
+
+def coref_command(parser: ArgumentParser) -> Measure:
+    """Score an English resolver against gold chains."""
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE.conll", help="CoNLL-2012 or OntoGUM files"
+    )
+    chosen = [
+        field for field in fields(AnnotationOptions) if field.name in ("analyser", "resolver", "model_dir")
+    ]
+    for field in chosen:
+        parser.add_argument("--" + field.name.replace("_", "-"), default=field.default, **field.metadata)
+
+    def measure(args: Namespace) -> Figures:
+        from docctx_runtime.evaluation.coref import evaluate_coref
+        from docctx_runtime.evaluation.coref_files import read_gold
+
+        options = AnnotationOptions(
+            coref="tags", **{field.name: getattr(args, field.name) for field in chosen}
+        )
+        documents = [document for path in args.files for document in read_gold(path)]
+        return evaluate_coref(documents, options).figures()
+
+    return measure

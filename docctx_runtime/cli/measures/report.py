@@ -1,0 +1,51 @@
+"""docctx-evaluate report"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from docctx.cli.arguments import positive
+from docctx.languages import parse_pairs
+from docctx_runtime.cli.measures import Figures, Measure
+from docctx_runtime.cli.measures.likelihood import add_items_argument
+from docctx_runtime.cli.measures.score import add_metric_arguments
+
+
+def report_command(parser: ArgumentParser) -> Measure:
+    """Test the systems that recipes/ablate.sh has trained, and write report.md and report.html."""
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="has systems/NAME/seedN/model")
+    add("--systems", required=True, nargs="+", metavar="NAME", help="the others are compared with the first")
+    add("--seeds", required=True, nargs="+", type=int, metavar="N")
+    add("--pairs", required=True, metavar="en-de,fr-en", help="the directions to test")
+    add("--test", required=True, nargs="+", type=Path, metavar="DIR", help="corpus folders")
+    add("--split", choices=("test", "dev"), default="test", help="default: test")
+    add("--lines", type=positive, metavar="N", help="only the first N lines of each set")
+    add("--contrastive", type=Path, metavar="SET", help="a contrastive set, for the first direction")
+    add_items_argument(parser)
+    add_metric_arguments(parser)
+
+    def markdown(figures: Figures) -> str:
+        from docctx_runtime.evaluation.ablation.markdown import as_markdown
+
+        return as_markdown(figures)
+
+    parser.set_defaults(as_text=markdown)
+
+    def measure(args: Namespace) -> Figures:
+        from docctx.pipeline.workers import core_count, start_workers
+        from docctx.storage import atomic_path
+        from docctx_runtime.evaluation.ablation.page import as_html
+        from docctx_runtime.evaluation.ablation.study import Study
+
+        study = Study(args.folder, args.systems, args.seeds)
+        pairs = parse_pairs(args.pairs)
+        tests = study.find_tests(args.test, pairs, args.split, args.lines)
+        contrastive = args.contrastive and study.contrastive(args.contrastive, pairs[0], args.items)
+        with start_workers(args.workers or core_count()) as workers:
+            figures = {**study.figures(tests, args.metrics, workers), "contrastive": contrastive}
+        for name, write in (("report.md", markdown), ("report.html", as_html)):
+            with atomic_path(args.folder / name) as path:
+                path.write_text(write(figures) + "\n", encoding="utf-8")
+        return figures
+
+    return measure

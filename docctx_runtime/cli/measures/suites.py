@@ -1,0 +1,65 @@
+"""docctx-evaluate gender and senses, which look for certain words in translations of a published suite."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from docctx.cli.arguments import add_direction_arguments
+from docctx.errors import OptionError
+from docctx.languages import language_code
+from docctx_runtime.cli.measures import Figures, Measure
+
+
+def gender_command(parser: ArgumentParser) -> Measure:
+    """Measure gender accuracy in context, on MT-GenEval."""
+    _add_arguments(parser)
+
+    def measure(args: Namespace) -> Figures:
+        from docctx_runtime.evaluation.geneval import GenderSet
+
+        return _measure(args, GenderSet.read)
+
+    return measure
+
+
+def senses_command(parser: ArgumentParser) -> Measure:
+    """Measure word-sense accuracy, on MuCoW."""
+    _add_arguments(parser)
+
+    def measure(args: Namespace) -> Figures:
+        from docctx_runtime.evaluation.mucow import SenseSet
+
+        return _measure(args, SenseSet.read)
+
+    return measure
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    either = "a folder written by docctx-export, or a file with any system's translation of each sentence"
+    parser.add_argument("system", type=Path, metavar="MODEL|OUTPUT", help=either)
+    add_direction_arguments(parser)
+    parser.add_argument("set", type=Path, metavar="SET", help="a folder with the published files")
+
+
+def _measure(args: Namespace, read: Callable[[Path, str, str], Any]) -> Figures:
+    from docctx.corpus.sides import Side
+    from docctx_runtime.evaluation.testset import AlignedText
+
+    if not args.system.is_dir():
+        if not (args.source_lang and args.target_lang):
+            raise OptionError(
+                f"{args.system} is not a model folder; for a file of translations, give -s and -t"
+            )
+        suite = read(args.set, language_code(args.source_lang), language_code(args.target_lang))
+        return suite.figures(AlignedText.read([suite.sources, Side("", args.system)]).lines(1))
+
+    from docctx_runtime.translator import Translator
+
+    translator = Translator(args.system, args.source_lang, args.target_lang)
+    suite = read(args.set, translator.source, translator.target)
+    lines = [line for document in suite.documents for line in document]
+    docids = [number for number, document in enumerate(suite.documents) for _ in document]
+    outputs = translator.translate(lines, docids)
+    return suite.figures([outputs[end - 1] for end in accumulate(map(len, suite.documents))])

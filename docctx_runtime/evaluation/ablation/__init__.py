@@ -1,0 +1,1 @@
+"""Comparing the systems of an ablation, and reporting on them."""

@@ -1,0 +1,55 @@
+"""The sentences that an annotation changed most."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import Any
+
+from sacrebleu import CHRF
+
+from docctx.document import Document
+from docctx.encoding.encoder import TextEncoder
+from docctx.formats.writing import format_lines
+from docctx_runtime.evaluation.testset import AlignedText
+
+EACH_WAY = 4
+SHORTEST_REFERENCE = 30
+"""In characters. In a shorter line, any change is a large one."""
+
+
+def largest_changes(
+    text: AlignedText,
+    direction: tuple[str, str],
+    encoder: TextEncoder,
+    before: Sequence[str],
+    after: Sequence[str],
+) -> list[dict[str, Any]]:
+    """The greatest gains in chrF, then the greatest losses, each with the source as the system received it."""
+    references, chrf = text.lines(1), CHRF()
+    changes = {
+        line: chrf.sentence_score(new, [reference]).score - chrf.sentence_score(old, [reference]).score
+        for line, (old, new, reference) in enumerate(zip(before, after, references, strict=True))
+        if old != new and len(reference) >= SHORTEST_REFERENCE
+    }
+    ranked = sorted(changes, key=changes.__getitem__)
+    chosen = [line for line in ranked[::-1][:EACH_WAY] if changes[line] > 0]
+    chosen += [line for line in ranked[:EACH_WAY] if changes[line] < 0]
+
+    sentences, starts, pipeline = text.sources(), [*text.starts, len(text.rows)], encoder.pipeline
+    annotated: dict[int, str] = {}
+    for number in {bisect_right(starts, line) for line in chosen}:
+        first, last = starts[number - 1 : number + 1]
+        document = pipeline.annotate(Document(direction[0], sentences[first:last]))
+        annotated.update(
+            enumerate(format_lines(document, pipeline.renderings, pipeline.options.context), first)
+        )
+    return [
+        {
+            "line": line + 1,
+            "change": changes[line],
+            "source": annotated[line],
+            "reference": references[line],
+            "baseline": before[line],
+            "output": after[line],
+        }
+        for line in chosen
+    ]

@@ -1,0 +1,153 @@
+"""The figures of an ablation: every system and seed on every test."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from docctx.corpus.folder import find_files
+from docctx.errors import InputError
+from docctx.pipeline.workers import Workers
+from docctx_runtime.evaluation.ablation.changes import largest_changes
+from docctx_runtime.evaluation.ablation.run import Run
+from docctx_runtime.evaluation.contrastive import HALVES, contrastive_figures, estimate, judge
+from docctx_runtime.evaluation.contrastive_sets import read_items
+from docctx_runtime.evaluation.metrics import References, build_metrics
+from docctx_runtime.evaluation.reliance import reliance
+from docctx_runtime.evaluation.testset import AlignedText
+from docctx_runtime.evaluation.uncertainty import Estimate
+
+logger = logging.getLogger(__name__)
+
+COPY = "copy of the source"
+Direction = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Test:
+    name: str
+    direction: Direction
+    text: AlignedText
+
+
+class Study:
+    def __init__(self, folder: Path, systems: Sequence[str], seeds: Sequence[int]) -> None:
+        self._seeds = list(dict.fromkeys(seeds))
+        self._runs = {
+            name: [Run(folder / "systems" / name / f"seed{n}") for n in self._seeds] for name in systems
+        }
+        self._baseline = systems[0]
+
+    def find_tests(
+        self, folders: Sequence[Path], pairs: Sequence[Direction], split: str, lines: int | None
+    ) -> list[Test]:
+        columns = tuple({name for first, *_ in self._runs.values() for name in first.encoder.factor_columns})
+        tests: dict[str, Test] = {}
+        for folder in folders:
+            found = [
+                (files, source, target)
+                for files in find_files(folder, "", pairs, columns)
+                for source, target in files.pairs
+                if files.split == {"dev": "valid"}.get(split, split) and target in files.targets
+            ]
+            if not found:
+                raise InputError(
+                    f"{folder} has no {split} files with references for these pairs; give another folder"
+                )
+            for files, source, target in found:
+                name = stem = f"{folder.resolve().name}.{source}-{target}"
+                while name in tests:
+                    name = f"{stem}.{len(tests) + 1}"
+                tests[name] = Test(
+                    name, (source, target), AlignedText.of_corpus(files, source, target, lines)
+                )
+        return list(tests.values())
+
+    def figures(self, tests: Sequence[Test], metrics: Sequence[str], workers: Workers) -> dict[str, Any]:
+        first = tests[0]
+        probe = partial(reliance, text=first.text)
+        return {
+            "seeds": self._seeds,
+            "tests": {test.name: self._test_figures(test, metrics, workers) for test in tests},
+            "reliance": {
+                name: run.measured(first.direction, ("reliance", first.text), probe)
+                for name, (run, *_) in self._runs.items()
+                if run.encoder.pipeline.annotators or run.encoder.pipeline.options.context
+            },
+            "curves": {name: [run.curve() for run in runs] for name, runs in self._runs.items()},
+        }
+
+    def contrastive(self, path: Path, direction: Direction, half: str) -> dict[str, Any]:
+        items = read_items(path, *direction)[HALVES[half]]
+        logger.info("scoring %s", path)
+        judged = {
+            name: [run.measured(direction, items, partial(judge, items=items)) for run in runs]
+            for name, runs in self._runs.items()
+        }
+        systems = self._compared({name: estimate(runs) for name, runs in judged.items()})
+        for name, runs in judged.items():
+            pooled = contrastive_figures(
+                items * len(runs), [right for run in runs for right in run], direction[1]
+            )
+            systems[name]["groups"] = {
+                f"{label.removeprefix('by_')} {value}".removeprefix("pronoun "): figures["accuracy"]
+                for label in pooled
+                if label.startswith("by_")
+                for value, figures in pooled[label].items()
+            }
+        return {
+            "name": path.name,
+            "half": half,
+            "items": len(items),
+            "chance": pooled["chance"],
+            "systems": systems,
+        }
+
+    def _test_figures(self, test: Test, names: Sequence[str], workers: Workers) -> dict[str, Any]:
+        logger.info("translating and scoring %s", test.name)
+        (source, target), text = test.direction, test.text
+        outputs = {name: [_translations(run, test) for run in runs] for name, runs in self._runs.items()}
+        is_unseen = source not in self._runs[self._baseline][0].encoder.source_languages
+        if is_unseen:
+            outputs[COPY] = [text.lines(0)]
+        metrics = build_metrics(
+            names, References(target, [text.lines(1)], text.starts, source, text.lines(0))
+        )
+        scores = {
+            metric_name: self._compared(
+                {
+                    name: Estimate.of([metric.statistics(lines, workers) for lines in runs], metric.score)
+                    for name, runs in outputs.items()
+                }
+            )
+            for metric_name, metric in metrics.items()
+        }
+        return {
+            "lines": len(text.rows),
+            "unseen": is_unseen,
+            "scores": scores,
+            "signatures": {name: metric.signature for name, metric in metrics.items()},
+            "changes": {
+                name: largest_changes(
+                    text, test.direction, runs[0].encoder, outputs[self._baseline][0], outputs[name][0]
+                )
+                for name, runs in self._runs.items()
+                if name != self._baseline
+            },
+        }
+
+    def _compared(self, estimates: dict[str, Estimate]) -> dict[str, dict[str, Any]]:
+        baseline = estimates[self._baseline]
+        return {
+            name: each.figures(None if each is baseline else baseline) for name, each in estimates.items()
+        }
+
+
+def _translations(run: Run, test: Test) -> list[str]:
+    lines = run.measured(
+        test.direction, test.text, lambda model: list(model.stream_rows(test.text.source_rows()))
+    )
+    (run.folder / f"{test.name}.txt").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return lines

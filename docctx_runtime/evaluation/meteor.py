@@ -1,0 +1,51 @@
+"""METEOR as NLTK computes it, with the parameters of Lavie and Agarwal (2007) and without synonyms."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from types import SimpleNamespace
+
+import nltk
+from nltk.stem.snowball import SnowballStemmer
+from nltk.translate.meteor_score import meteor_score
+
+from docctx.languages import base_language
+from docctx_runtime.evaluation.bleu import bleu_for
+
+STEMMERS = {
+    "ar": "arabic",
+    "da": "danish",
+    "de": "german",
+    "en": "english",
+    "es": "spanish",
+    "fi": "finnish",
+    "fr": "french",
+    "hu": "hungarian",
+    "it": "italian",
+    "nl": "dutch",
+    "no": "norwegian",
+    "pt": "portuguese",
+    "ro": "romanian",
+    "ru": "russian",
+    "sv": "swedish",
+}
+NO_SYNONYMS = SimpleNamespace(synsets=lambda word: ())
+"""NLTK's are English only, and a download."""
+
+
+@cache
+def _stemmer(language: str) -> SimpleNamespace:
+    name = STEMMERS.get(base_language(language))
+    return SimpleNamespace(stem=lru_cache(100_000)(SnowballStemmer(name).stem) if name else str)
+
+
+def sentence_meteor(output: str, references: Sequence[str], language: str) -> float:
+    words, *wanted = (bleu_for(language).tokenizer(line).split() for line in (output, *references))
+    return meteor_score(wanted, words, stemmer=_stemmer(language), wordnet=NO_SYNONYMS)
+
+
+def meteor_signature(language: str) -> str:
+    stems = "+snowball" * (base_language(language) in STEMMERS)
+    return (
+        f"nltk:{nltk.__version__}|match:exact{stems}|alpha:0.9|beta:3|gamma:0.5|case:lc"
+        f"|tok:{bleu_for(language).tokenizer_signature}|mean:sentences"
+    )

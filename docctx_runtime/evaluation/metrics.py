@@ -1,0 +1,125 @@
+"""Scores of translations. Each is statistics by line, computed once, and a function of their sums."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from docctx.pipeline.workers import Workers
+from docctx_runtime.evaluation.bleu import TOKENISERS, bleu_for
+from docctx_runtime.evaluation.pronouns import Pronouns, pronoun_counts, pronouns_for
+from docctx_runtime.evaluation.uncertainty import Statistics, percentage
+
+LINES_A_JOB = 250
+
+
+@dataclass(frozen=True)
+class References:
+    language: str
+    texts: Sequence[Sequence[str]]
+    """One or more translations of all the lines."""
+    starts: Sequence[int]
+    source_language: str | None = None
+    sources: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Metric:
+    statistics: Callable[[Sequence[str], Workers], Statistics]
+    score: Callable[[Statistics], float]
+    signature: str
+
+
+def build_metrics(names: Sequence[str], references: References) -> dict[str, Metric]:
+    """`pronouns` is left out where there is no source or no rule for the languages."""
+    built = {name: METRICS[name](references) for name in names}
+    return {name: metric for name, metric in built.items() if metric}
+
+
+def _in_jobs(count: Callable[[Any], Any], others: Sequence[Sequence[str]]) -> Callable[..., Statistics]:
+    """`count` takes slices of the output and of each of `others`."""
+
+    def statistics(outputs: Sequence[str], workers: Workers) -> Statistics:
+        firsts = range(0, len(outputs), LINES_A_JOB)
+        jobs = ([lines[first : first + LINES_A_JOB] for lines in (outputs, *others)] for first in firsts)
+        return np.concatenate([np.array(rows, np.float64) for rows in workers.map(count, jobs)])
+
+    return statistics
+
+
+def _sacrebleu_scorer(name: str, language: str) -> Any:
+    from sacrebleu import CHRF, TER
+
+    if name == "ter":
+        unspaced = language.partition("_")[0] in TOKENISERS
+        return TER(normalized=unspaced, asian_support=unspaced)
+    return bleu_for(language) if name == "bleu" else CHRF()
+
+
+def _sacrebleu_rows(name: str, language: str, job: Sequence[Sequence[str]]) -> Any:
+    # These two private methods are what sacreBLEU's own significance tests are built on.
+    return _sacrebleu_scorer(name, language)._extract_corpus_statistics(job[0], job[1:])
+
+
+def _sacrebleu(name: str, references: References) -> Metric:
+    scorer = _sacrebleu_scorer(name, references.language)
+    scorer.corpus_score(["a"], [["a"]] * len(references.texts))  # The signature needs their number.
+    return Metric(
+        _in_jobs(partial(_sacrebleu_rows, name, references.language), references.texts),
+        lambda sums: scorer._compute_score_from_stats(sums.tolist()).score,
+        str(scorer.get_signature()),
+    )
+
+
+def _document_bleu(references: References) -> Metric:
+    """Liu et al. (2020): BLEU with each document as one segment."""
+
+    def joined(lines: Sequence[str]) -> list[str]:
+        return [" ".join(lines[first:last]) for first, last in pairwise([*references.starts, len(lines)])]
+
+    bleu = _sacrebleu("bleu", References(references.language, list(map(joined, references.texts)), ()))
+    signature = f"{bleu.signature}|documents:{len(references.starts)}"
+    return Metric(lambda outputs, workers: bleu.statistics(joined(outputs), workers), bleu.score, signature)
+
+
+def _meteor_rows(language: str, job: Sequence[Sequence[str]]) -> list[tuple[float, int]]:
+    from docctx_runtime.evaluation.meteor import sentence_meteor
+
+    return [(sentence_meteor(output, wanted, language), 1) for output, *wanted in zip(*job, strict=True)]
+
+
+def _meteor(references: References) -> Metric:
+    from docctx_runtime.evaluation.meteor import meteor_signature
+
+    statistics = _in_jobs(partial(_meteor_rows, references.language), references.texts)
+    return Metric(statistics, percentage, meteor_signature(references.language))
+
+
+def _pronoun_rows(pronouns: Pronouns, job: Sequence[Sequence[str]]) -> list[list[int]]:
+    return [
+        pronoun_counts(source, output, wanted, pronouns) for output, source, wanted in zip(*job, strict=True)
+    ]
+
+
+def _pronouns(references: References) -> Metric | None:
+    pronouns = pronouns_for(references.source_language, references.language)
+    if not pronouns or not references.sources:
+        return None
+    wanted = references.texts[0]
+    total = sum(row[1] for row in _pronoun_rows(pronouns, (wanted, references.sources, wanted)))
+    signature = f"source:{','.join(sorted(pronouns.ambiguous))}|target:{','.join(pronouns.translations)}|count:{total}"
+    statistics = _in_jobs(partial(_pronoun_rows, pronouns), (references.sources, wanted))
+    return Metric(statistics, percentage, signature) if total else None
+
+
+METRICS: dict[str, Callable[[References], Metric | None]] = {
+    "bleu": partial(_sacrebleu, "bleu"),
+    "chrf": partial(_sacrebleu, "chrf"),
+    "ter": partial(_sacrebleu, "ter"),
+    "meteor": _meteor,
+    "document_bleu": _document_bleu,
+    "pronouns": _pronouns,
+}

@@ -1,0 +1,66 @@
+"""How far a score can be trusted: intervals, and paired bootstrap resampling (Koehn 2004)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+Statistics = NDArray[np.float64]
+"""[items, figures]: what a score is computed from, once summed over the items."""
+
+RESAMPLES, SEED = 1000, 12345
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Estimate:
+    runs: list[float]
+    """The score of each training run; the estimate is their mean."""
+    resampled: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, runs: list[Statistics], score: Callable[[Statistics], float]) -> "Estimate":
+        """Estimates over equally many items draw the same resamples, and so are paired."""
+        stacked, generator = np.stack(runs), np.random.default_rng(SEED)
+        items = stacked.shape[1]
+        draws = (
+            np.bincount(generator.integers(items, size=items), minlength=items) for _ in range(RESAMPLES)
+        )
+        resampled = [fmean(map(score, weights @ stacked)) for weights in draws] if items > 1 else []
+        return cls(list(map(score, stacked.sum(1))), np.array(resampled))
+
+    @property
+    def score(self) -> float:
+        return fmean(self.runs)
+
+    def figures(self, baseline: "Estimate | None" = None) -> dict[str, object]:
+        found: dict[str, object] = {"score": self.score, "interval": _interval(self.resampled)}
+        if len(self.runs) > 1:
+            found["seeds"] = self.runs
+        if baseline:
+            change, changes = self.score - baseline.score, self.resampled - baseline.resampled
+            # Centred, the resampled changes are what chance alone would give.
+            as_large = int(np.sum(np.abs(changes - change) >= abs(change)))
+            found |= {"baseline": baseline.score, "change": change, "change_interval": _interval(changes)}
+            found["p"] = (1 + as_large) / (1 + len(changes)) if len(changes) else None
+        return found
+
+
+def _interval(resampled: NDArray[np.float64]) -> list[float] | None:
+    return np.percentile(resampled, [2.5, 97.5]).tolist() if len(resampled) else None
+
+
+def percentage(sums: Statistics) -> float:
+    """The score of statistics that are (right, all)."""
+    return float(100 * sums[0] / sums[1]) if sums[1] else 0.0
+
+
+def accuracy(right: int, items: int) -> dict[str, object]:
+    """With Wilson's 95% interval, which stays sensible for small groups."""
+    centre, total = right + Z_95**2 / 2, items + Z_95**2
+    margin = Z_95 * math.sqrt(right * (items - right) / items + Z_95**2 / 4)
+    interval = [max(0.0, 100 * (centre - margin) / total), min(100.0, 100 * (centre + margin) / total)]
+    return {"accuracy": 100 * right / items, "interval": interval, "items": items}

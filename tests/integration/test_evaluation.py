@@ -1,0 +1,99 @@
+"""The measures that ask a model, on the toy corpus, where the right answers are known."""
+
+import json
+import math
+
+import pytest
+
+from commands import attempt, generate, run, write_files
+from docctx.document import Sentence
+from docctx_runtime.evaluation.likelihood import log_probabilities
+from docctx_runtime.translator import Translator
+
+EN_DE = ["-s", "en", "-t", "de"]
+PRONOUNS = ["Er", "Sie", "Es"]
+
+
+@pytest.fixture(scope="module")
+def model(trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("evaluated") / "model"
+    run(
+        "docctx-export",
+        trained.bin,
+        "--path",
+        trained.checkpoint,
+        "--destdir",
+        folder,
+        "--quantization",
+        "float32",
+    )
+    return folder
+
+
+def evaluate(*arguments):
+    return json.loads(run("docctx-evaluate", *arguments, "--json").out)
+
+
+def contrapro(toy_corpus, folder, with_context=True):
+    english, german = (
+        (toy_corpus / f"test.{code}").read_text().strip().split("\n\n") for code in ("en", "de")
+    )
+    items, context = [], ""
+    for source, target in zip(english, german, strict=True):
+        (before, current), (pronoun, rest) = source.split("\n"), target.split("\n")[1].split(" ", 1)
+        errors = [{"contrastive": f"{other} {rest}"} for other in PRONOUNS if other != pronoun]
+        items.append(
+            {"src segment": current, "ref segment": f"{pronoun} {rest}", "errors": errors, "ante distance": 1}
+        )
+        context += f"{before * with_context}\n" * 3
+    return (
+        write_files(folder, contrapro_json=json.dumps(items), contrapro_context_en=context) / "contrapro.json"
+    )
+
+
+def test_context_decides_the_contrastive_accuracy(model, toy_corpus, tmp_path):
+    figures = evaluate("contrastive", model, *EN_DE, contrapro(toy_corpus, tmp_path))
+    assert figures["interval"][0] > 90 and figures["by_distance"]["1"]["items"] == 300
+    assert set(figures["by_pronoun"]) == {"er", "sie", "es"}
+    blind = evaluate("contrastive", model, *EN_DE, contrapro(toy_corpus, tmp_path, False), "--items", "odd")
+    assert blind["items"] == 150 and blind["accuracy"] == pytest.approx(blind["chance"], abs=12)
+
+
+def test_a_tie_and_an_overlong_item_are_wrong(model, tmp_path):
+    right = "Das Gesetz wurde angenommen."
+    targets = [right, right, right, "Das Das.", right, "Das " * 600]
+    write_files(tmp_path, S_current_src="The law was adopted.\n" * 6, S_current_trg="\n".join(targets))
+    figures = evaluate("contrastive", model, *EN_DE, tmp_path, "--baseline", model)
+    assert (figures["accuracy"], figures["change"], figures["p"]) == pytest.approx((100 / 3, 0, 1))
+
+
+def test_likelihoods_are_fairseqs(model, trained, toy_corpus):
+    sources, targets = ((toy_corpus / f"test.{code}").read_text().split("\n")[:2] for code in ("en", "de"))
+    found = log_probabilities(
+        Translator(model, "en", "de"), list(map(Sentence, sources)), [0], [[t] for t in targets]
+    )
+    by_piece = generate(trained.bin, trained.checkpoint, *EN_DE, "--score-reference").column("P")[:2]
+    expected = [math.log(2) * sum(map(float, line.split())) for line in by_piece]
+    assert [each[0] for each in found] == pytest.approx(expected, abs=0.005)
+
+
+def test_shuffling_shows_which_annotations_the_model_reads(model, toy_corpus):
+    figures = evaluate("reliance", model, *EN_DE, toy_corpus / "test.en", toy_corpus / "test.de")
+    assert set(figures) == {"coref", "synset", "upos", "context"}
+    assert figures["context"]["lines"] == 300 and figures["coref"]["lines"] <= 300
+    assert min(figures[name]["interval"][1] for name in ("coref", "context")) < -0.1
+
+
+def test_a_suite_is_translated_with_its_context(model, tmp_path):
+    files = {
+        "2to1-dev.en_de.en": "".join(
+            f"The {noun} was adopted. <sep> It was then revised.\n" for noun in ("rule", "plan")
+        ),
+        "original-dev.en_de.de": "Sie wurde.\nEr wurde.\n",
+        "flipped-dev.en_de.de": "Er wurde.\nSie wurde.\n",
+    }
+    for name, text in files.items():
+        (tmp_path / f"geneval-context-toy-{name}").write_text(text)
+    decided = evaluate("gender", model, *EN_DE, tmp_path)["decided"]
+    assert (decided["accuracy"], decided["items"]) == (100, 2)
+    assert "en-de.text.txt" in attempt("docctx-evaluate", "senses", model, *EN_DE, tmp_path).refusal()

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+from commands import write_files
+from docctx.errors import InputError
+from docctx_runtime.evaluation.contrastive_sets import Item, read_items
+
+ITEM = Item(["A law."], "It failed.", ["Elle a échoué.", "Il a échoué."])
+CONTRAPRO = {
+    "src segment": "It failed.",
+    "ref segment": "Elle a échoué.",
+    "errors": [{"contrastive": "Il a échoué."}],
+}
+
+
+def saved(path, content):
+    path.write_text("\ufeff" + json.dumps(content, indent=1), newline="\r\n")
+    return path
+
+
+def separated(folder):
+    (folder / "sentence_groups.txt").write_text("0\n2\n")
+    fr = "une loi. <SEP> Elle a échoué.\nune loi. <SEP> Il a échoué.\n"
+    return write_files(folder, en_txt="a law. <SEP> it failed.\n" * 2, fr_txt=fr)
+
+
+def test_pairs_of_lines_whose_empty_context_lines_are_no_boundary(tmp_path):
+    write_files(
+        tmp_path, S_current_src="It failed.\n" * 2, S_current_trg="\n".join(ITEM.translations) + "\n\n"
+    )
+    write_files(tmp_path, S_c3_context_src="\nA law.\n\n" * 2)
+    assert read_items(tmp_path, "en", "fr") == read_items(tmp_path / "S.current.trg", "en", "fr") == [ITEM]
+
+
+def test_groups_of_truecased_lines(tmp_path):
+    assert read_items(separated(tmp_path), "en", "fr") == [ITEM]
+
+
+def test_contrapros_json_with_its_labels_and_extracted_context(tmp_path):
+    path = saved(
+        tmp_path / "contrapro.json", [{**CONTRAPRO, "ref pronoun": "Elle", "ante distance": 7}, CONTRAPRO]
+    )
+    assert [item.context for item in read_items(path, "en", "fr")] == [[], []]
+    write_files(tmp_path, contrapro_context_en="A rule.\nA rule.\nA law.\nA law.\n")
+    first, second = read_items(path, "en", "fr")
+    assert (first.context, first.labels, second) == (["A rule."], {"pronoun": "elle", "distance": ">3"}, ITEM)
+
+
+def test_contrapros_json_takes_context_from_the_lines_beside_it(tmp_path):
+    assert read_items(saved(separated(tmp_path) / "subset.json", [CONTRAPRO]), "en", "fr") == [ITEM]
+
+
+def test_both_sets_of_discevalmt(tmp_path):
+    source, right, wrong = ["A law.", "It failed."], *(["Une loi.", text] for text in ITEM.translations)
+    anaphora = {
+        "src": source,
+        "trg": [{kind: right, "incorrect": wrong, "type": "f.sg"} for kind in ("correct", "semi-correct")],
+    }
+    lexical = {"examples": [{"src": source, "trg": {"correct": right, "incorrect": wrong}}]}
+    items = read_items(saved(tmp_path / "set.json", {"1": anaphora, "2": lexical}), "en", "fr")
+    assert items == [*[Item(ITEM.context, ITEM.source, ITEM.translations, {"type": "f.sg"})] * 2, ITEM]
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "cause"),
+    [
+        ({"set_json": "[{"}, "set.json", "line 1"),
+        ({"set_json": "[{}]"}, "set.json", "ref segment"),
+        ({"set_json": "[]"}, "set.json", "no items"),
+        ({"S_current_src": "a\na\n", "S_current_trg": "b\n"}, "", "has 1 lines where the set needs 2"),
+        ({"S_current_src": "a\n", "S_current_trg": "b\n"}, "", "make pairs"),
+        ({}, "", "not a contrastive set"),
+    ],
+)
+def test_a_bad_set_is_refused_with_its_cause(tmp_path, files, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_items(write_files(tmp_path, **files) / name, "en", "fr")
+
+
+def test_the_real_sets_are_read_whole(real_data):
+    assert len(read_items(real_data("contrapro-enfr"), "en", "fr")) == 3128
+    assert len(read_items(real_data("contrapro-ende"), "en", "de")) == 12_000
+    items = read_items(real_data("contrapro-ende") / "contrapro_subset.json", "en", "de")
+    assert len(items) == 1372 and sum(bool(item.context) for item in items) > 1300

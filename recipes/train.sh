@@ -8,8 +8,7 @@ set -euo pipefail
 if (($# < 3)); then sed -n '2,6s/^# //p' "$0" >&2; exit 2; fi
 corpus=$1 pairs=$2 out=$3
 shift 3
-updates=${UPDATES:-20000} test=${TEST:-$corpus}
-read -ra train_options <<< "${TRAIN_OPTIONS:-}"
+test=${TEST:-$corpus}
 
 step() {
   local name=$1 start=$SECONDS
@@ -20,14 +19,7 @@ step() {
 
 mkdir -p "$out"
 step prepare docctx-prepare --corpus "$corpus" --pairs "$pairs" --destdir "$out/bin" "$@"
-if [[ ! -e $out/checkpoints/done-$updates ]]; then  # fairseq would make one more update on every rerun.
-  step train fairseq-train "$out/bin" --user-dir "$(dirname "$0")/../fairseq_docctx" --task docctx_translation \
-    --arch "docctx_transformer_${ARCH:-small}" --max-update "$updates" --cooldown-updates $((updates / 3)) \
-    --save-dir "$out/checkpoints" --save-interval-updates $((updates / 8 + 1)) --keep-interval-updates 2 \
-    --no-epoch-checkpoints --valid-lines 500 --log-format simple --log-file "$out/train.log" "${train_options[@]}"
-  touch "$out/checkpoints/done-$updates"
-fi
-step export docctx-export "$out/bin" --path "$out/checkpoints/checkpoint_best.pt" --destdir "$out/model"
+step "train and export" "$(dirname "$0")/fit.sh" "$out/bin" "$out" "${UPDATES:-20000}"
 
 test_file() {  # Print test.ENDING, which may be compressed; fail if there is none.
   if [[ -e $test/test.$1 ]]; then cat "$test/test.$1"

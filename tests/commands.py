@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import subprocess
 import sys
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -122,3 +123,16 @@ def write_files(folder, **contents):
 
 def file_bytes(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def shell_environment(**variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return {**os.environ, "PATH": path, "OMP_NUM_THREADS": "1", **variables}
+
+
+def shell(*command, cwd=ROOT, fails=False, **variables):
+    """What a script prints: its results, or if it `fails`, its errors."""
+    environment = shell_environment(**variables)
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=900)
+    assert bool(done.returncode) == fails, done.stderr[-3000:]
+    return done.stderr if fails else done.stdout

@@ -1,28 +1,14 @@
 """The recipes and the manual's commands, as a user runs them."""
 
-import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import fairseq
 import pytest
 
-from commands import ROOT
-
-ENVIRONMENT = {
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    "OMP_NUM_THREADS": "1",
-}
-
-
-def shell(*command, cwd=ROOT, **variables):
-    environment = {**os.environ, **ENVIRONMENT, **variables}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done.stdout
+from commands import ROOT, shell
 
 
 def test_the_quickstart_ends_with_the_papers_example_and_its_table(tmp_path):

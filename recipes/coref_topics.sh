@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# The coreference and topic experiments of España-Bonet (2018), English into German and Spanish, and --coref gender.
+# Usage: recipes/coref_topics.sh full|small DATA FOLDER [options of docctx-prepare]
+#   full downloads its data into DATA, and uses Stanza and every GPU. small needs the sets that it names below.
+set -euo pipefail
+if (($# < 3)) || [[ $1 != full && $1 != small ]]; then sed -n '2,4s/^# //p' "$0" >&2; exit 2; fi
+size=$1 data=$2 out=$3 recipes=$(dirname "$0")
+systems=${SYSTEMS:-baseline coref gender topic7 topic7fact topic100 topic100fact}
+
+for target in de es; do
+  if [[ $size == full ]]; then
+    python "$recipes/fetch.py" "$data" {europarl,commentary,ted}-$target newstest2013
+    first=$data/ted-$target tests=$data/newstest2013:$data/ted-$target
+    options=(--corpus "$data/europarl-$target" --corpus "$data/commentary-$target" --analyser stanza --resolver stanza)
+    export ARCH=${ARCH:-base} VOCAB_SIZE=${VOCAB_SIZE:-32000} UPDATES=${UPDATES:-100000} BATCH=${BATCH:-192}
+  else
+    first=$data/wmt-news tests=$data/ntrex options=(--corpus "$data/europarl-6way")
+    [[ $target != de ]] || options+=(--corpus "$data/ted-train") tests+=:$data/ted-iwslt/en-de
+    export ARCH=${ARCH:-tiny} VOCAB_SIZE=${VOCAB_SIZE:-4000} START_UPDATES=${START_UPDATES:-3000} UPDATES=${UPDATES:-600}
+  fi
+  TEST=$tests "$recipes/ablate.sh" "$first" en-$target "$out/en-$target" "$systems" "${SEEDS:-1}" "${options[@]}" "${@:4}"
+done

@@ -1,0 +1,116 @@
+"""Download public data as corpus folders: python recipes/fetch.py DATA NAME...
+
+The names are those of sources.tsv, or of the table that $SOURCES names. A folder that exists is kept.
+"""
+
+import gzip
+import os
+import re
+import shutil
+import sys
+import tarfile
+import zipfile
+from contextlib import ExitStack
+from hashlib import file_digest
+from http.client import HTTPException
+from pathlib import Path
+from tempfile import TemporaryFile
+from urllib.request import urlopen
+
+from docctx.cli.running import command
+from docctx.corpus.lines import read_lines
+from docctx.errors import BackendError, OptionError
+from docctx.storage import atomic_path
+
+TIMEOUT_SECONDS = 60
+
+
+def fetch(folder, address, checksum, members):
+    print(f"downloading {address}", file=sys.stderr)
+    with TemporaryFile(dir=folder.parent) as archive, atomic_path(folder) as partial:
+        with urlopen(address, timeout=TIMEOUT_SECONDS) as reply:
+            shutil.copyfileobj(reply, archive)
+        archive.seek(0)
+        found = file_digest(archive, "md5").hexdigest()
+        if checksum == "-":
+            print(f"no checksum is on record for it; its MD5 is {found}", file=sys.stderr)
+        elif found != checksum:
+            raise ValueError(f"its MD5 is {found}, not {checksum}")
+        archive.seek(0)
+        partial.mkdir()
+        if columns := re.search(r"(\w+)-(\w+)\.tsv\.gz$", address):
+            split_columns(archive, [partial / f"train.{language}" for language in columns.groups()])
+        else:
+            unpack(archive, address, members, partial)
+
+
+def split_columns(archive, paths):
+    """News Commentary has a line with two empty columns between documents."""
+    with gzip.open(archive) as lines, ExitStack() as stack:
+        files = [stack.enter_context(path.open("wb")) for path in paths]
+        for line in lines:
+            for file, text in zip(files, [*line.rstrip(b"\n").split(b"\t"), b""], strict=False):
+                file.write(text + b"\n")
+
+
+def unpack(archive, address, members, folder):
+    """Only plain files, and only under their last name, so that nothing lands outside `folder`."""
+    for name, content in entries(archive, address):
+        if re.fullmatch(members, name := Path(name).name):
+            is_opus = "/moses/" in address
+            path = folder / ("train" + Path(name).suffix.replace(".ids", ".docids") if is_opus else name)
+            with path.open("wb") as file:
+                file.writelines(map(document_id, content) if path.suffix == ".docids" else content)
+    if not any(folder.iterdir()):
+        raise ValueError(f"it has no file like {members}")
+
+
+def entries(archive, address):
+    if address.endswith(".zip"):
+        with zipfile.ZipFile(archive) as opened:
+            yield from (
+                (entry.filename, opened.open(entry)) for entry in opened.infolist() if not entry.is_dir()
+            )
+    else:
+        with tarfile.open(fileobj=archive) as opened:
+            yield from ((entry.name, opened.extractfile(entry)) for entry in opened if entry.isfile())
+
+
+def document_id(line):
+    """OPUS names the two documents of a pair, then their sentences."""
+    return line.split()[0] + b"\n"
+
+
+@command
+def main(argv):
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    data, *names = sys.argv[1:]
+    table = Path(os.environ.get("SOURCES") or Path(__file__).with_name("sources.tsv"))
+    rows = (line.split("\t") for line in read_lines(table) if line.strip() and not line.startswith("#"))
+    sources = {name: source for name, *source in rows}
+    if unknown := [name for name in names if len(sources.get(name, ())) != 3]:
+        raise OptionError(
+            f"{table} has no row of four columns for {unknown[0]}; choose from {', '.join(sources)}"
+        )
+    Path(data).mkdir(parents=True, exist_ok=True)
+    for name in names:
+        if not (folder := Path(data, name)).exists():
+            try:
+                fetch(folder, *sources[name])
+            except (
+                OSError,
+                EOFError,
+                ValueError,
+                HTTPException,
+                tarfile.TarError,
+                zipfile.BadZipFile,
+            ) as error:
+                cause = " ".join(str(error).split())
+                raise BackendError(
+                    f"{sources[name][0]}: {cause}; mend the address in {table}, or put a copy in {folder}"
+                ) from None
+
+
+if __name__ == "__main__":
+    main()

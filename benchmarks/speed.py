@@ -16,12 +16,13 @@ PARTS = {
     "quality": quality.measure,
     "translate": translate.measure,
     "scale": scale.measure,
+    "workers": scale.measure_workers,
     "gpu": train.measure_gpu,
 }
 SIZES = {
     "prepare-lines": (200_000, "pairs to prepare; 0 is all"),
     "train-lines": (40_000, "pairs that the batches and the factor tables come from"),
-    "train-updates": (22, "updates of each trainer on a CPU"),
+    "train-updates": (32, "updates of each trainer on a CPU"),
     "train-tokens": (3200, "their batch limit, padding included"),
     "gpu-updates": (120, "updates of each trainer on a GPU"),
     "quality-updates": (600, "updates of both trainers"),
@@ -31,6 +32,7 @@ SIZES = {
     "test-lines": (1000, "lines to translate in batches"),
     "single-lines": (100, "lines to translate one at a time"),
     "model-updates": (2000, "updates of the model that is trained if there is no --model"),
+    "worker-lines": (50_000, "pairs to annotate with one worker and with all"),
     "scale-lines": (0, "pairs in one copy of the corpus; 0 is all"),
 }
 

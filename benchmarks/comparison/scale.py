@@ -26,3 +26,22 @@ def measure(bench: Bench) -> None:
         figures = prepared.seconds, prepared.seconds / seconds[1], prepared.peak_mb
         bench.report.row(copies, pairs, *figures, fairseq.updates(started)[0].at, started.peak_mb)
         shutil.rmtree(corpus)
+
+
+def measure_workers(bench: Bench) -> None:
+    lines = bench.args.worker_lines
+    corpus = first_lines(bench.europarl, bench.folder / "corpus", train=lines)
+    bench.report.table(
+        "Workers",
+        f"docctx-prepare --coref tags --factors lemma,upos on {lines:,} pairs of europarl-enfr, from an empty cache.",
+        *("workers", "seconds", "x one worker", "same bytes as one worker"),
+    )
+    seconds, contents = {}, {}
+    for count in sorted({1, bench.cores}):
+        shutil.rmtree(bench.work / "cache", ignore_errors=True)
+        annotation = ("--coref", "tags", "--factors", "lemma,upos")
+        databin, run = bench.prepare(corpus, f"bin-{count}", *annotation, "--workers", count)
+        seconds[count] = run.seconds
+        contents[count] = [path.read_bytes() for path in sorted(databin.rglob("*")) if path.is_file()]
+        same = "yes" if contents[count] == contents[1] else "NO"
+        bench.report.row(count, run.seconds, seconds[1] / run.seconds, same)

@@ -91,4 +91,8 @@ def _users_annotator(name: str) -> type[Annotator]:
         raise OptionError(f"--factors {name!r}: a factor's name has only letters, digits and _")
     for entry_point in entry_points(group=ENTRY_POINTS, name=name):
         return entry_point.load()
+    if name == "dmrs":
+        from docctx.transfer.annotator import DmrsAnnotator
+
+        return DmrsAnnotator
     return GivenFactor

@@ -1,0 +1,1 @@
+"""From a source graph and rules to ranked target graphs."""

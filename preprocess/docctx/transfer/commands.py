@@ -1,0 +1,169 @@
+"""What the subcommands of docctx-transfer do, once their arguments are parsed."""
+
+import gc
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from docctx.corpus.lines import read_lines
+from docctx.document import clean_line
+from docctx.errors import InputError, OptionError
+from docctx.pipeline.workers import core_count
+from docctx.storage import atomic_path
+from docctx.transfer import evaluation
+from docctx.transfer.ace import Ace
+from docctx.transfer.application.transferer import Transferer
+from docctx.transfer.graphs import simplification
+from docctx.transfer.graphs.faults import NO_PARSE, UNREADABLE, Unusable
+from docctx.transfer.graphs.graph import Graph
+from docctx.transfer.graphs.notation import canonical_penman
+from docctx.transfer.options import ExtractionOptions
+from docctx.transfer.reading.items import Item, Side, read_sources
+from docctx.transfer.reading.screening import Census, load_pairs, screen
+from docctx.transfer.rules.mtr import mtr_lines, read_word_rules
+from docctx.transfer.rules.rule import Rule
+from docctx.transfer.rules.rule_file import grammar_lines, read_grammar
+
+logger = logging.getLogger(__name__)
+
+
+def extract(args: Namespace) -> None:
+    from docctx.transfer.extraction.extract import extract as extract_rules
+
+    options = ExtractionOptions(
+        **{field.name: getattr(args, field.name) for field in fields(ExtractionOptions)}
+    )
+    others = _other_rules(args)
+    inputs = {path.resolve() for path in (*args.pairs, *args.others)}
+    for path in args.output:
+        if path.resolve() in inputs or path.is_dir() or path.suffix in (".gz", ".xz"):
+            raise OptionError(
+                f"--output {path} is an input, a folder or an archive; name a .jsonl or .mtr file"
+            )
+    with ExitStack() as stack:
+        # Graphs hold no cycles, so searching millions of them every few hundred allocations is wasted.
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(100_000)
+        # Opened first, so that a folder which cannot be written to is found before the work is done.
+        partials = [stack.enter_context(atomic_path(path)) for path in args.output]
+        files = [stack.enter_context(path.open("w", encoding="utf-8", newline="\n")) for path in partials]
+        pairs, _ = load_pairs(args.pairs, args.keep_unheaded, args.workers or core_count())
+        grammar = extract_rules(pairs, options).select(args.rule_set, args.max_order, others)
+        for path, file in zip(args.output, files, strict=True):
+            is_mtr = path.suffix.lower() == ".mtr"
+            file.writelines(mtr_lines(grammar, args.prefix) if is_mtr else grammar_lines(grammar))
+    if not grammar.rules:
+        logger.warning("nothing in these pairs goes together more often than by chance; give more of them")
+    logger.info("wrote %s rules to %s", f"{len(grammar.rules):,}", " and ".join(map(str, args.output)))
+
+
+def evaluate(args: Namespace) -> None:
+    transferer = _transferer(args)
+    reference = evaluation.read_predicate_pairs(args.predicates) if args.predicates else None
+    pairs, census = load_pairs(args.pairs, args.keep_unheaded)
+    report: dict[str, Any] = evaluation.evaluate(transferer, pairs, args.nbest)
+    report |= {"items": census.items, "evaluated": len(pairs), "skipped": dict(census.skipped)}
+    report["rules"] = len(transferer.grammar.rules)
+    if reference is not None:
+        report["agreement"] = evaluation.agreement(transferer.grammar.rules, reference)
+    if args.json:
+        print(json.dumps(report))
+        return
+    for name, value in report.items():
+        for label, figure in value.items() if isinstance(value, dict) else [("", value)]:
+            print(f"{f'{name} {label}':<24}{figure:>9{',' if isinstance(figure, int) else '.2f'}}")
+
+
+def apply(args: Namespace) -> None:
+    if args.format == "text" and not args.target_grammar:
+        raise OptionError("--format text needs a generator; give --target-grammar, or choose another format")
+    with ExitStack() as stack:
+        parser = args.source_grammar and stack.enter_context(Ace(args.source_grammar))
+        generator = args.target_grammar and stack.enter_context(Ace(args.target_grammar, generates=True))
+        transferer = _transferer(args)
+        items = _parsed(args.file, parser) if parser else read_sources(args.file)
+        for item, graph in _screened(items, args.keep_unheaded):
+            record: dict[str, Any] = {"id": item.id, "outputs": []}
+            if isinstance(graph, Unusable):
+                record["skipped"] = graph.reason
+            for output in [] if isinstance(graph, Unusable) else transferer.transfer(graph, args.nbest):
+                entry: dict[str, Any] = {
+                    "mrs": output.mrs,
+                    "penman": _penman(output.graph),
+                    "score": round(output.score, 3),
+                }
+                entry |= {"uncovered": output.uncovered, "dropped": output.dropped}
+                if generator:
+                    entry["text"] = None if output.uncovered else generator.best(output.mrs)
+                record["outputs"].append(entry)
+            if args.format == "json":
+                print(json.dumps(record, ensure_ascii=False), flush=True)
+            else:
+                print(next(filter(None, (entry[args.format] for entry in record["outputs"])), ""), flush=True)
+
+
+def show(args: Namespace) -> None:
+    steps = {
+        "quantifiers": simplification.drop_default_quantifiers,
+        "constants": simplification.merge_constants,
+        "binary": simplification.binary_nodes_to_links,
+    }
+    for item, graph in _screened(read_sources(args.file, args.side), keep_unheaded=True):
+        print(f"# ::id {item.id}")
+        if isinstance(graph, Unusable):
+            print(f"# ::skipped {graph}\n")
+            continue
+        for name, step in steps.items():
+            graph = step(graph) if name in args.simplify else graph
+        print(_penman(graph, args.properties, indent=2) or "# ::skipped too large", end="\n\n")
+
+
+def _penman(graph: Graph, properties: bool = False, indent: int | None = None) -> str | None:
+    try:
+        return canonical_penman(graph, properties, indent)
+    except Unusable:
+        return None
+
+
+def _screened(items: Iterable[Item], keep_unheaded: bool) -> Iterator[tuple[Item, Graph | Unusable]]:
+    census = Census()
+    for item in items:
+        outcome = screen(item, keep_unheaded)
+        census.count(item.place, outcome)
+        yield item, outcome if isinstance(outcome, Unusable) else outcome[0]
+    census.log()
+    if census.items and census.skipped[UNREADABLE] == census.items:
+        raise InputError('no item could be read; give SimpleMRS, JSON Lines with "src_mrs", or a profile')
+
+
+def _parsed(path: Path | None, parser: Ace) -> Iterator[Item]:
+    for number, line in enumerate(read_lines(path), 1):
+        mrs = parser.best(clean_line(line)) or Unusable(NO_PARSE, "ACE found none")
+        yield Item(f"{path or 'standard input'}, line {number:,}", number, (Side(line, mrs),))
+
+
+def _transferer(args: Namespace) -> Transferer:
+    others = _other_rules(args)
+    grammar = read_grammar(args.rules).select(args.rule_set, args.max_order, others)
+    return Transferer(grammar, args.beam, args.prefix)
+
+
+def _other_rules(args: Namespace) -> list[Rule]:
+    if args.others and args.rule_set not in ("S", "M"):
+        raise OptionError("--others completes the rule sets S and M; add --rule-set S or M")
+    if args.rule_set == "M" and not args.others:
+        logger.warning("the rule set M has no rules for single predicates; --others can supply them")
+    rules = []
+    for path in args.others:
+        if path.suffix.lower() == ".mtr":
+            found, rest = read_word_rules(path)
+            logger.info("%s: took %d one-to-one rules and left %d others", path, len(found), rest)
+            rules += found
+        else:
+            rules += read_grammar(path).rules
+    return rules

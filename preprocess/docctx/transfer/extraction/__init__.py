@@ -1,0 +1,1 @@
+"""From pairs of graphs to rules."""

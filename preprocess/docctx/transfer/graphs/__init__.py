@@ -1,0 +1,1 @@
+"""Semantic operations: DMRS graphs, their tests, notations and simplifications."""

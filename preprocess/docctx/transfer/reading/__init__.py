@@ -1,0 +1,1 @@
+"""MRSs from users' files."""

@@ -1,0 +1,1 @@
+"""What extraction makes and application uses, and its files."""

@@ -184,6 +184,12 @@ def test_pronouns_from_a_shared_start(data, tmp_path):
     assert "start/seed1" in (tmp_path / "systems/context1+upos/seed1/train.log").read_text()
 
 
+def test_unseen_sources(data, tmp_path):
+    lexicon = ["--lexicon", data / "lexicon.tsv"]
+    shell("recipes/unseen.sh", data, tmp_path, *BUILT_IN, *lexicon, **TINY, SYSTEMS="wb")
+    assert (tmp_path / "report.md").read_text().count("not in training") == 2
+
+
 def test_many_to_many(data, tmp_path):
     printed = shell("recipes/multilingual.sh", data, tmp_path, UPDATES="2", TRAIN_OPTIONS="--no-eval-bleu")
     assert re.findall(r"^\| (\w\w) \| \d", printed, re.MULTILINE) == list(LANGUAGES)

@@ -62,6 +62,7 @@ setup(
             "docctx-average = fairseq_docctx_cli.average:main",
             "docctx-export = fairseq_docctx_cli.export:main",
             "docctx-evaluate = docctx_runtime.cli.evaluate:main",
+            "docctx-rerank = docctx_runtime.cli.rerank:main",
             "docctx-translate = docctx_runtime.cli.translate:main",
         ]
     },

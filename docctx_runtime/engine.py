@@ -4,12 +4,16 @@ import ctypes
 import logging
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import ctranslate2
 
 from docctx.encoding.pieces import EOS
+from docctx.encoding.rendering import CONTEXT_BUDGET
 from docctx.encoding.sequences import Ids
 from docctx.encoding.vocabulary import NO_VALUE, Vocabulary
 from docctx.errors import BackendError
@@ -25,6 +29,14 @@ BATCH_TOKENS_PER_SENTENCE = 64
 SCORED_TOKENS = 1024
 
 
+class Output(NamedTuple):
+    pieces: list[int]
+    score: float
+    """The log-probability of its end and the pieces after a prefix, divided by the number of pieces plus one."""
+    is_whole: bool
+    """It ended before the limit on its length."""
+
+
 class Engine:
     def __init__(
         self, folder: Path, description: Description, vocabulary: Vocabulary, device: str, workers: int | None
@@ -32,6 +44,7 @@ class Engine:
         if device == "auto":
             device = "cuda" if _can_use_gpu() else "cpu"
         self._description, self._on_cpu = description, device == "cpu"
+        self.longest_output = description.lengths.output_limit(CONTEXT_BUDGET + description.lengths.source)
         self._workers = workers or (core_count() if self._on_cpu else 1)
         # Threads that share one small product wait for each other, so each core decodes batches of its own.
         try:
@@ -58,40 +71,65 @@ class Engine:
         self, sources: Sequence[Ids], beam: int, batch_size: int | None
     ) -> Callable[[], list[list[int]]]:
         """Start translating. The result waits for the outputs, which are in the order of `sources`."""
+        wait = self.search(sources, beam, batch_size, scored=False)
+        return lambda: [outputs[0].pieces for outputs in wait()]
+
+    def search(
+        self,
+        sources: Sequence[Ids],
+        beam: int,
+        batch_size: int | None,
+        count: int = 1,
+        prefixes: Sequence[Sequence[int]] = (),
+        scored: bool = True,
+    ) -> Callable[[], list[list[Output]]]:
+        """The same, with the `count` best outputs of each source, which begin with its prefix if there are any."""
         limits = [self._description.lengths.output_limit(len(rows)) for rows in sources]
+        for index, prefix in enumerate(prefixes):
+            limits[index] = min(limits[index] + len(prefix), self.longest_output)
         pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for batch in self._batches(sources, batch_size):
             started = self._translator.translate_batch(
                 [self._tokens(sources[index]) for index in batch],
+                [[self._names[piece] for piece in prefixes[index]] for index in batch] if prefixes else None,
                 asynchronous=True,
                 beam_size=beam,
+                num_hypotheses=count,
+                return_scores=scored,
                 max_input_length=0,
-                max_decoding_length=limits[batch[0]],
-                use_vmap=self._description.has_shortlist,
+                max_decoding_length=max(limits[index] for index in batch),
+                use_vmap=self._description.has_shortlist and not prefixes,
             )
             pending.update(zip(batch, started, strict=True))
 
-        def outputs() -> list[list[int]]:
-            try:
-                found = [pending[index].result().hypotheses[0][:limit] for index, limit in enumerate(limits)]
-            except RuntimeError as error:
-                raise BackendError(
-                    f"CTranslate2: {error}; try --device cpu or a smaller --batch-size"
-                ) from None
-            return [list(map(self._ids.__getitem__, names)) for names in found]
+        def outputs() -> list[list[Output]]:
+            with _reported():
+                results = [pending[index].result() for index in range(len(sources))]
+            return [
+                [
+                    Output(list(map(self._ids.__getitem__, names[:limit])), score, len(names) < limit)
+                    for names, score in zip_longest(result.hypotheses, result.scores, fillvalue=0.0)
+                ]
+                for result, limit in zip(results, limits, strict=True)
+            ]
 
         return outputs
 
     def score(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
         """The natural log-probability of each target's pieces and its end."""
-        results = self._translator.score_batch(
-            list(map(self._tokens, sources)),
-            [[self._names[piece] for piece in target[:, 0].tolist()] for target in targets],
-            max_batch_size=SCORED_TOKENS,
-            batch_type="tokens",
-            max_input_length=0,
-        )
-        return [math.fsum(result.log_probs) for result in results]
+        return list(map(math.fsum, self.piece_scores(sources, targets)))
+
+    def piece_scores(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[list[float]]:
+        """The same, piece by piece."""
+        with _reported():
+            results = self._translator.score_batch(
+                list(map(self._tokens, sources)),
+                [[self._names[piece] for piece in target[:, 0].tolist()] for target in targets],
+                max_batch_size=SCORED_TOKENS,
+                batch_type="tokens",
+                max_input_length=0,
+            )
+        return [result.log_probs for result in results]
 
     def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
         """Longest first, so that the workers finish together."""
@@ -112,6 +150,14 @@ class Engine:
     def _tokens(self, rows: Ids) -> list[str]:
         streams = (map(self._names.__getitem__, stream) for stream in rows.T.tolist())
         return [*map(FACTOR_SEPARATOR.join, zip(*streams, strict=True)), self._end]
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise BackendError(f"CTranslate2: {error}; try --device cpu or a smaller --batch-size") from None
 
 
 def _can_use_gpu() -> bool:

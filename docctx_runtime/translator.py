@@ -13,8 +13,10 @@ from docctx.corpus.documents import Row
 from docctx.document import Sentence, clean_line
 from docctx.encoding.encoder import TextEncoder
 from docctx.encoding.parts import Splitter
+from docctx.encoding.sequences import Ids
 from docctx.encoding.stream import SourceStream
 from docctx.errors import InputError
+from docctx_runtime.consistency.settings import Consistency
 from docctx_runtime.engine import Engine
 from docctx_runtime.exported import read_description
 
@@ -29,6 +31,8 @@ class Translator:
 
     >>> translator = Translator("model", source="en", target="de")
     >>> translator.translate(["The agenda was adopted.", "However, it was later revised."])
+
+    With `consistency`, a term that a document repeats is translated alike throughout.
     """
 
     def __init__(
@@ -41,6 +45,7 @@ class Translator:
         batch_size: int | None = None,
         device: str = "auto",
         workers: int | None = None,
+        consistency: bool | Consistency = False,
     ) -> None:
         self._description = read_description(Path(model))
         self.encoder = TextEncoder.load(model)
@@ -48,6 +53,14 @@ class Translator:
         self.beam, self.batch_size = beam, batch_size
         self._splitter = Splitter(self.encoder)
         self.engine = Engine(Path(model), self._description, self.encoder.vocabulary, device, workers)
+        self.consistent = None
+        if consistency:
+            from docctx_runtime.consistency.translation import ConsistentTranslation
+
+            settings = consistency if isinstance(consistency, Consistency) else Consistency()
+            self.consistent = ConsistentTranslation(
+                Path(model), self.source, self.target, self.encoder, self.engine, settings
+            )
 
     def translate(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> list[str]:
         """One translation for each line. A document runs to an empty line, a new id or the end."""
@@ -86,11 +99,12 @@ class Translator:
 
     def _started(self, windows: Iterable[list[Row]], look_ahead: bool) -> Iterator[Callable[[], list[str]]]:
         document = SourceStream(self.encoder, self.source, self.target)
+        submit = self.consistent.start(self.beam, self.batch_size) if self.consistent else self._submit
         for window in self._whole_documents(windows) if look_ahead else windows:
-            yield self._submit(document, window, look_ahead)
+            yield submit(window, self.encode(document, window, look_ahead))
 
     def _whole_documents(self, windows: Iterable[list[Row]]) -> Iterator[list[Row]]:
-        if not self.encoder.pipeline.looks_ahead:
+        if not (self.encoder.pipeline.looks_ahead or self.consistent):
             yield from windows
             return
         held: list[Row] = []
@@ -111,16 +125,17 @@ class Translator:
         if held:
             yield held
 
-    def _submit(
-        self, document: SourceStream, rows: Sequence[Row], look_ahead: bool
-    ) -> Callable[[], list[str]]:
+    def encode(self, document: SourceStream, rows: Sequence[Row], look_ahead: bool = True) -> list[list[Ids]]:
+        """For each row, the parts that the model receives."""
         sentences = [given or Sentence(text) for _, text, given in (row.segments[0] for row in rows)]
         starts = [index for index, row in enumerate(rows) if row.opens is not None]
         longest = self._description.lengths.source
-        lines = [
+        return [
             self._splitter.split(source, longest) if len(source) else []
             for source in document.encode(sentences, starts, look_ahead)
         ]
+
+    def _submit(self, rows: Sequence[Row], lines: Sequence[Sequence[Ids]]) -> Callable[[], list[str]]:
         wait = self.engine.submit(list(chain.from_iterable(lines)), self.beam, self.batch_size)
 
         def texts() -> list[str]:

@@ -4,7 +4,10 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
+from docctx.cli.arguments import positive
 from docctx.cli.running import command
+
+CONSISTENCY_LINES = 200_000
 
 
 @command
@@ -24,8 +27,20 @@ def main(argv: Sequence[str] | None) -> None:
     parser.add_argument(
         "--shortlist", action="store_true", help="search only the pieces that the source words make likely"
     )
+    parser.add_argument(
+        "--consistency",
+        action="store_true",
+        help="learn the word alignment and embeddings that docctx-translate --consistency needs",
+    )
+    parser.add_argument(
+        "--consistency-lines",
+        type=positive,
+        metavar="N",
+        help=f"from so many training pairs of each direction (default: {CONSISTENCY_LINES:,})",
+    )
     args = parser.parse_args(argv)
 
     from fairseq_docctx.export.folder import export
 
-    export(args.bin, args.path, args.destdir, args.quantization, args.shortlist)
+    lines = args.consistency_lines or CONSISTENCY_LINES * args.consistency
+    export(args.bin, args.path, args.destdir, args.quantization, args.shortlist, lines)

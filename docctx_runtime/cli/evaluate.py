@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from docctx.cli.running import command
+from docctx_runtime.cli.measures.consistency import consistency_command
 from docctx_runtime.cli.measures.coref import coref_command
 from docctx_runtime.cli.measures.likelihood import contrastive_command, reliance_command
 from docctx_runtime.cli.measures.report import report_command
@@ -15,6 +16,7 @@ from docctx_runtime.evaluation.tables import as_text
 SUBCOMMANDS = {
     "score": score_command,
     "contrastive": contrastive_command,
+    "consistency": consistency_command,
     "gender": gender_command,
     "senses": senses_command,
     "reliance": reliance_command,

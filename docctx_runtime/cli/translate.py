@@ -4,10 +4,12 @@ import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from docctx.cli.arguments import add_direction_arguments, add_input_arguments, positive
 from docctx.cli.running import command
+from docctx_runtime.consistency.arguments import add_consistency_arguments, any_given, consistency_settings
 
 
 @command
@@ -22,10 +24,14 @@ def main(argv: Sequence[str] | None) -> None:
     parser.add_argument("--batch-size", type=positive, metavar="N", help="sentences (default: by device)")
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
     parser.add_argument("--workers", type=positive, metavar="N", help="batches at once (default: one a core)")
+    parser.add_argument(
+        "--consistency", action="store_true", help="translate each document's repeated terms alike"
+    )
+    add_consistency_arguments(parser, "Each of these implies --consistency.")
     args = parser.parse_intermixed_args(argv)
 
-    # There is nothing to clean up, and an orderly exit would wait for every batch that is under way.
-    for name in {"SIGINT", "SIGPIPE", "SIGTERM"} & set(dir(signal)):
+    # An orderly exit would wait for every batch that is under way, and only --changes has anything to clean up.
+    for name in () if args.changes else {"SIGINT", "SIGPIPE", "SIGTERM"} & set(dir(signal)):
         signal.signal(getattr(signal, name), signal.SIG_DFL)
 
     from docctx.corpus.documents import read_rows
@@ -33,8 +39,11 @@ def main(argv: Sequence[str] | None) -> None:
     from docctx_runtime.translator import Translator
 
     settings = {name: getattr(args, name) for name in ("beam", "batch_size", "device", "workers")}
-    translator = Translator(args.model, args.source_lang, args.target_lang, **settings)
-    side = input_side(translator.source, args.file, args.input_format, translator.encoder.factor_columns)
-    at_keyboard = args.file is None and sys.stdin.isatty()
-    for translations in translator.answer(read_rows([side], args.docids), look_ahead=not at_keyboard):
-        print(*translations, sep="\n", flush=True)
+    with consistency_settings(args) if args.consistency or any_given(args) else nullcontext(False) as chosen:
+        translator = Translator(
+            args.model, args.source_lang, args.target_lang, consistency=chosen, **settings
+        )
+        side = input_side(translator.source, args.file, args.input_format, translator.encoder.factor_columns)
+        at_keyboard = args.file is None and sys.stdin.isatty()
+        for translations in translator.answer(read_rows([side], args.docids), look_ahead=not at_keyboard):
+            print(*translations, sep="\n", flush=True)

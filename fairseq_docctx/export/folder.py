@@ -26,8 +26,14 @@ def load_model(databin: Path, checkpoint: Path) -> tuple[DocctxTranslationTask, 
 
 
 def export(
-    databin: Path, checkpoint: Path, destdir: Path, quantization: str = "int8", with_shortlist: bool = False
+    databin: Path,
+    checkpoint: Path,
+    destdir: Path,
+    quantization: str = "int8",
+    with_shortlist: bool = False,
+    consistency_lines: int = 0,
 ) -> None:
+    """With `consistency_lines`, what consistent translation needs is learnt from so many pairs a direction."""
     task, model = load_model(databin, checkpoint)
     with output_folder(destdir) as folder:
         shutil.copytree(databin / FOLDER, folder / FOLDER)
@@ -39,4 +45,8 @@ def export(
         spec.save(str(folder / exported.ENGINE))
         if with_shortlist:
             exported.write_shortlist(folder, shortlist(task.databin))
+        if consistency_lines:
+            from fairseq_docctx.export.consistency import learn_consistency  # gensim is slow to import.
+
+            learn_consistency(task.databin, folder, consistency_lines)
         exported.write_description(folder, model.provenance.trained_lengths, quantization)

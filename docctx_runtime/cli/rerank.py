@@ -1,0 +1,52 @@
+"""docctx-rerank"""
+
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from docctx.cli.arguments import add_direction_arguments
+from docctx.cli.running import command
+from docctx_runtime.consistency.arguments import add_consistency_arguments, consistency_settings
+
+
+@command
+def main(argv: Sequence[str] | None) -> None:
+    parser = ArgumentParser(
+        prog="docctx-rerank",
+        description="Choose among fairseq's n best so that each document's terms are translated consistently.",
+    )
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a folder written by docctx-export --consistency")
+    add(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="what fairseq-generate --nbest printed (default: standard input)",
+    )
+    add_direction_arguments(parser)
+    add("--source", required=True, type=Path, metavar="FILE", help="the text that was translated")
+    add(
+        "--docids",
+        type=Path,
+        metavar="FILE",
+        help="one id for each of its lines; a blank line also ends a document",
+    )
+    add_consistency_arguments(parser)
+    args = parser.parse_intermixed_args(argv)
+
+    from docctx.corpus.documents import read_rows
+    from docctx.corpus.sides import input_side
+    from docctx.encoding.encoder import TextEncoder
+    from docctx_runtime.consistency.nbest import read_n_best, rerank
+    from docctx_runtime.consistency.reviser import Reviser
+    from docctx_runtime.consistency.store import read_resources
+
+    encoder = TextEncoder.load(args.model)
+    source, target = encoder.direction(args.source_lang, args.target_lang)
+    with consistency_settings(args) as settings:
+        reviser = Reviser(read_resources(args.model, source, target), settings)
+        side = input_side(source, args.source, None, encoder.factor_columns)
+        rows = list(read_rows([side], args.docids))
+        lists = read_n_best(None if args.file in (None, "-") else Path(args.file))
+        for translation in rerank(reviser, rows, lists, side.name):
+            print(translation)

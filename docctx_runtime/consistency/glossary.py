@@ -1,0 +1,205 @@
+"""A user's terms: reading them, and finding them in a source and in its translation."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from docctx.analysis.dictionary import standard_spelling
+from docctx.analysis.lite import shared_model
+from docctx.corpus.lines import read_lines
+from docctx.document import clean_line
+from docctx.errors import InputError
+from docctx.languages import base_language
+from docctx_runtime.consistency.inflections import Inflections, ending_of
+from docctx_runtime.consistency.reading import Reading, Text
+from docctx_runtime.consistency.wording import Choices, inflected_like
+
+LONGEST_TERM = 200
+ENDINGS = ("s", "x", "es", "e", "en", "n")
+"""Those tried on a word that the training text lacks."""
+NEARBY = 4
+"""How many words an unaligned translation may lie from where its neighbours' translations point."""
+
+
+class Phrase(NamedTuple):
+    typed: str
+    words: tuple[str, ...]
+
+
+class Match(NamedTuple):
+    """An occurrence of a glossary's term in a source."""
+
+    span: range
+    wanted: Phrase
+
+
+def read_glossary(given: Mapping[str, str] | str | os.PathLike[str]) -> dict[str, str]:
+    terms: dict[str, str] = {}
+    for place, cells in _entries(given):
+        cells = [" ".join(clean_line(cell).split()) for cell in cells]
+        if len(cells) != 2 or not all(cells):
+            raise InputError(
+                f"{place}: not a term and its translation; write two columns with a tab between them"
+            )
+        if max(map(len, cells)) > LONGEST_TERM:
+            raise InputError(f"{place}: a term has over {LONGEST_TERM} characters; shorten it")
+        if terms.setdefault(_matched_as(cells[0]), cells[1]) != cells[1]:
+            raise InputError(
+                f'{place}: "{cells[0]}" is already translated as "{terms[_matched_as(cells[0])]}"; keep one of the two'
+            )
+    return terms
+
+
+def _entries(given: Mapping[str, str] | str | os.PathLike[str]) -> Iterator[tuple[str, Sequence[str]]]:
+    if isinstance(given, Mapping):
+        yield from ((f"glossary, {entry[0]!r}", entry) for entry in given.items())
+        return
+    for number, line in enumerate(read_lines(Path(given)), 1):
+        if line.strip() and not line.startswith("# "):
+            # Spreadsheets quote cells.
+            cells = (cell.strip() for cell in line.strip().split("\t"))
+            yield (
+                f"{given}, line {number:,}",
+                [cell[1:-1].replace('""', '"') if cell[:1] == cell[-1:] == '"' else cell for cell in cells],
+            )
+
+
+def _matched_as(term: str) -> str:
+    """Case matters only in an abbreviation: WHO is not who."""
+    return " ".join(word if len(word) > 1 and word.isupper() else word.lower() for word in term.split())
+
+
+class Glossary:
+    def __init__(self, terms: Mapping[str, str], source: str, target: str, inflections: Inflections) -> None:
+        ours, theirs = (shared_model(base_language(language)) for language in (source, target))
+        self._inflections, self._dictionary = inflections, theirs.tagger.dictionary
+        self._terms: dict[tuple[str, ...], Phrase] = {
+            tuple(ours.tokenise(standard_spelling(term))): Phrase(typed, tuple(theirs.tokenise(typed)))
+            for term, typed in terms.items()
+        }
+        self._beginnings = {words[:end] for words in self._terms for end in range(1, len(words) + 1)}
+
+    def find(self, source: Text) -> list[Match]:
+        """From left to right, the longest first. A term matches a word or its lemma."""
+        matches: list[Match] = []
+        for first in range(len(source.words)) if self._terms else ():
+            if matches and first < matches[-1].span.stop:
+                continue
+            begun: list[tuple[str, ...]] = [()]
+            longest = None
+            for place in range(first, len(source.words)):
+                spelt = standard_spelling(source.words[place].text)
+                ways = dict.fromkeys((spelt, spelt.lower(), source.lemmas[place]))
+                begun = [
+                    (*words, way) for words in begun for way in ways if (*words, way) in self._beginnings
+                ]
+                if not begun:
+                    break
+                if whole := next((words for words in begun if words in self._terms), None):
+                    longest = Match(range(first, place + 1), self._terms[whole])
+            if longest:
+                matches.append(longest)
+        return matches
+
+    def placed(self, matches: Sequence[Match], reading: Reading) -> dict[Match, range]:
+        """Where the translation has each term as the glossary wants it. One place serves one occurrence."""
+        by_phrase = defaultdict(list)
+        for match in matches:
+            by_phrase[match.wanted].append(match)
+        places: dict[Match, range] = {}
+        for phrase, waiting in by_phrase.items():
+            spans = list(self._spans(phrase, reading.target))
+            distances = sorted(
+                (abs(span[0] - _expected(reading, match.span)), number, index)
+                for number, match in enumerate(waiting)
+                for index, span in enumerate(spans)
+            )
+            taken = set()
+            for _, number, index in distances:
+                if waiting[number] not in places and index not in taken:
+                    places[waiting[number]] = spans[index]
+                    taken.add(index)
+        return places
+
+    def suits(self, match: Match, source: Text) -> bool:
+        """A noun is not forced on a verb that is spelt like its source: "they report"."""
+        if len(match.span) > 1 or source.word_class(match.span[0]) != "verb":
+            return True
+        lemma = match.wanted.words[0].lower()
+        return bool(self._inflections.forms_of(lemma, "verb")) or not self._inflections.forms_of(lemma)
+
+    def wordings(self, phrase: Phrase, target: Text, span: range) -> Choices:
+        """The phrase as typed, and inflected like the words that it is to follow."""
+        nouns = [place for place in span if target.word_class(place) == "noun"]
+        model = (nouns or span)[0]
+        each = [self._forms(word, target, model) for word in phrase.words]
+        if len(each) == 1:
+            return each[0]
+        inflected = {
+            place: next(iter(forms)) for place, forms in enumerate(each) if len(phrase.words[place]) > 3
+        }
+        found = {phrase.typed: 1.0}
+        for changed in (list(inflected), list(inflected)[:1], list(inflected)[-1:]):
+            spelt, rest = "", phrase.typed
+            for place, word in enumerate(phrase.words):
+                gap, _, rest = rest.partition(word)
+                spelt += gap + (inflected[place] if place in changed else word)
+            found[spelt] = 1.0
+        return found
+
+    def _forms(self, word: str, target: Text, place: int) -> Choices:
+        lemma = word.lower()
+        seen = self._inflections.forms_of(lemma, target.word_class(place)) or self._inflections.forms_of(
+            lemma
+        )
+        forms = [
+            word,
+            *(word[0] + form[1:] for form in seen if form[0].lower() == lemma[0] and word[1:].islower()),
+        ]
+        if word in self._dictionary:
+            forms += [word + ending for ending in ENDINGS if self._dictionary.get(word + ending) == word]
+        elif word.islower():
+            lost, gained = ending_of(target.words[place].text, target.lemmas[place])
+            forms += [word + ("s" if lost or gained == "x" else gained)] if gained[-1:] in ENDINGS else []
+        return inflected_like(self._inflections, lemma, forms, target, place)
+
+    def _spans(self, phrase: Phrase, target: Text) -> Iterator[range]:
+        for first in range(len(target.words) - len(phrase.words) + 1):
+            if all(self._is_form(word, target, place) for place, word in enumerate(phrase.words, first)):
+                yield range(first, first + len(phrase.words))
+
+    def _is_form(self, word: str, target: Text, place: int) -> bool:
+        word, spelt = standard_spelling(word), standard_spelling(target.words[place].text)
+        if word != word.lower() and spelt[:2] != word[:2]:
+            return False
+        if word.lower() in (spelt.lower(), target.lemmas[place], target.words[place].lemma.lower()):
+            return True
+        return spelt.startswith(word) and spelt[len(word) :] in ENDINGS and word not in self._dictionary
+
+
+def translation_span(reading: Reading, span: range, taken: Sequence[range] = ()) -> range | None:
+    """The target words that stand for some source words, as far as can be told. None of them is in `taken`."""
+
+    def is_free(places: range) -> bool:
+        return not any(place in others for place in places for others in taken)
+
+    linked = [reading.links[place] for place in span if place in reading.links]
+    for whole in (linked, linked[-1:]) if linked else ():
+        found = range(min(whole), max(whole) + 1)
+        if len(found) <= len(span) + NEARBY and is_free(found):
+            return found
+    expected, owned = _expected(reading, span), set(reading.links.values())
+    spare = [range(place, place + 1) for place in reading.target.content if place not in owned]
+    near = [each for each in spare if abs(each[0] - expected) <= NEARBY and is_free(each)]
+    return min(near, key=lambda each: abs(each[0] - expected), default=None)
+
+
+def _expected(reading: Reading, span: range) -> float:
+    """Where the translation of `span` should begin, going by the nearest word that has one."""
+    if own := [reading.links[place] for place in span if place in reading.links]:
+        return min(own)
+    stretch = len(reading.target.words) / len(reading.source.words)
+    place, other = min([(-1, -1), *reading.links.items()], key=lambda link: abs(link[0] - span[0]))
+    return other + (span[0] - place) * stretch

@@ -1,0 +1,116 @@
+"""How a lemma might be worded in the place of another: its form, and the article or preposition before it.
+
+These are proposals from the training text's counts. The translation model chooses among them.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from operator import eq
+
+import numpy as np
+
+from docctx.alignment import Floats
+from docctx.analysis.dictionary import standard_spelling
+from docctx.encoding.sequences import Ids
+from docctx_runtime.consistency.reading import Text
+
+LONGEST_LEAD = 2
+UNSEEN_COUNT = 2.0
+"""How far the leads of a form's kind (le, du, au) count beside those that the form itself was seen with."""
+OTHER_INFLECTION = 0.05
+"""The weight of a bare lemma in the place of an inflected word, and of the reverse."""
+
+
+def lead_of(text: Text, place: int) -> range:
+    """The small words before a word that may depend on it: `de la`, `im`, `qu'`."""
+    words, first = text.words, place
+    while first > max(0, place - LONGEST_LEAD) and words[first - 1].upos in ("DET", "ADP"):
+        first -= 1
+    if first == place > 0 and words[place - 1].upos in ("PRON", "AUX", "PART", "SCONJ", "ADV"):
+        first -= 1
+    return range(first, place)
+
+
+def plain_spelling(text: Text, span: range) -> str:
+    return " ".join(standard_spelling(text.words[place].text).lower() for place in span)
+
+
+@dataclass(frozen=True)
+class Inflections:
+    forms: Sequence[str]
+    lemmas: Sequence[str]
+    classes: Sequence[str]
+    """With `forms` and `lemmas`, one for each row of `counts`."""
+    leads: Sequence[str]
+    """The last words of leads, one for each column. The empty one is for no lead."""
+    counts: Ids
+    kinship: Floats
+    """[leads, leads]: given that a form was seen after the first, how likely it is to be seen after the second."""
+    swaps: Mapping[str, Mapping[str, float]]
+    """For a lead, those that stand in its place elsewhere, with their probabilities."""
+
+    def forms_of(self, lemma: str, word_class: str | None = None) -> list[str]:
+        rows = self._rows_by_lemma.get(lemma, ())
+        return list(dict.fromkeys(self.forms[row] for row in rows if word_class in (None, self.classes[row])))
+
+    def leads_for(self, lead: str) -> dict[str, float]:
+        return {**self.swaps.get(lead, {}), lead: 1.0}
+
+    def attraction(self, lead: str, form: str) -> float:
+        """P(lead | form) / P(lead); 1 where either is unknown."""
+        column, rows = self._columns.get(lead.rpartition(" ")[2]), self._rows_by_form.get(form.lower())
+        if column is None or not rows:
+            return 1.0
+        counts = self.counts[rows].sum(0)
+        total = counts.sum()
+        expected = counts @ self.kinship[:, column] / total
+        return float(
+            (counts[column] + UNSEEN_COUNT * expected) / (total + UNSEEN_COUNT) / self._shares[column]
+        )
+
+    def frequency(self, form: str) -> int:
+        return int(self.counts[self._rows_by_form.get(form.lower(), [])].sum())
+
+    @cached_property
+    def _rows_by_lemma(self) -> dict[str, list[int]]:
+        return _places(self.lemmas)
+
+    @cached_property
+    def _rows_by_form(self) -> dict[str, list[int]]:
+        return _places(map(str.lower, self.forms))
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {lead: column for column, lead in enumerate(self.leads)}
+
+    @cached_property
+    def _shares(self) -> Floats:
+        totals = self.counts.sum(0) + 1.0
+        return totals / np.sum(totals)
+
+
+def ending_of(form: str, lemma: str) -> tuple[str, str]:
+    """What the lemma loses and what it gains: ("l", "ux") for `journaux`."""
+    stem = sum(takewhile(bool, map(eq, form.lower(), lemma)))
+    return lemma[stem:], form[stem:].lower()
+
+
+def resemblance(form: str, lemma: str, old_form: str, old_lemma: str) -> float:
+    """How likely two words are to be inflected alike, judged by their endings. At most 1."""
+    ending, old_ending = ending_of(form, lemma), ending_of(old_form, old_lemma)
+    if ending == old_ending:
+        return 1.0
+    if not any(ending) or not any(old_ending):
+        return OTHER_INFLECTION
+    shared = sum(takewhile(bool, map(eq, form.lower()[:-4:-1], old_form.lower()[:-4:-1])))
+    return 0.2 * (1 + shared)
+
+
+def _places(values: Iterable[str]) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for place, value in enumerate(values):
+        places[value].append(place)
+    return dict(places)

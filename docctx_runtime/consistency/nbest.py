@@ -1,0 +1,86 @@
+"""Reranking what fairseq-generate or fairseq-interactive printed with --nbest."""
+
+import logging
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from docctx.corpus.documents import Row
+from docctx.corpus.lines import read_lines
+from docctx.document import clean_line
+from docctx.errors import InputError
+from docctx_runtime.consistency.reviser import Reviser
+from docctx_runtime.consistency.segments import Hypothesis, Segment
+from docctx_runtime.consistency.windows import Revision
+
+logger = logging.getLogger(__name__)
+
+RECORD = re.compile(r"([DP])-(\d{1,12})\t(.*)", re.DOTALL)
+WINDOW, LONGEST_WINDOW = 1000, 10_000
+"""A window ends with the document that fills it, or else at the second size."""
+
+
+def read_n_best(path: Path | None) -> dict[int, list[Hypothesis]]:
+    """By line of the source, from 0, best first."""
+    name = str(path or "standard input")
+    lists: dict[int, list[Hypothesis]] = defaultdict(list)
+    latest = None
+    for number, line in enumerate(read_lines(path), 1):
+        if not (record := RECORD.fullmatch(line)):
+            continue
+        kind, index, rest = record[1], int(record[2]), record[3]
+        if kind == "P":
+            if index == latest:  # It has a score for each piece.
+                lists[index][-1] = lists[index][-1]._replace(length=max(1, len(rest.split())))
+            continue
+        if index != latest and index in lists:
+            raise InputError(
+                f"{name}, line {number:,}: D-{index} comes a second time; give the output of one run"
+            )
+        typed, _, text = rest.partition("\t")
+        try:
+            score = float(typed) * math.log(2)
+        except ValueError:
+            raise InputError(
+                f"{name}, line {number:,}: {typed[:20]!r} is not a score; give fairseq's output as it is"
+            ) from None
+        lists[index].append(Hypothesis(clean_line(text), score, len(text.split()) + 1))
+        latest = index
+    if not lists:
+        raise InputError(
+            f"{name} has no D- lines; give what fairseq-generate --nbest prints, without --quiet"
+        )
+    if all(len(hypotheses) == 1 for hypotheses in lists.values()):
+        logger.warning("%s has one hypothesis a line, so nothing can change; generate with --nbest", name)
+    return dict(lists)
+
+
+def rerank(
+    reviser: Reviser, rows: Sequence[Row], lists: dict[int, list[Hypothesis]], source_name: str
+) -> Iterator[str]:
+    """One translation for each row of the source."""
+    _check_lines(rows, lists, source_name)
+    revision, first = Revision(reviser), 0
+    for last in range(1, len(rows) + 1):
+        at_end = last == len(rows) or last - first >= LONGEST_WINDOW
+        if at_end or (last - first >= WINDOW and rows[last].opens is not None):
+            lines = [
+                [] if rows[index].blank else [Segment(index + 1, rows[index].segments[0][1], lists[index])]
+                for index in range(first, last)
+            ]
+            plain = [line[0].hypotheses[0].text if line else "" for line in lines]
+            yield from revision(rows[first:last], lines, plain)
+            first = last
+
+
+def _check_lines(rows: Sequence[Row], lists: dict[int, list[Hypothesis]], source_name: str) -> None:
+    translated = {index for index, hypotheses in lists.items() if hypotheses[0].text}
+    wanted = {index for index, row in enumerate(rows) if not row.blank}
+    if odd := (wanted - lists.keys()) | (translated - wanted):
+        fault = "has text but no hypothesis" if min(odd) in wanted else "has a hypothesis but no text"
+        raise InputError(
+            f"{source_name}, line {min(odd) + 1:,} {fault} (D-{min(odd)}); "
+            "give the very file that was translated, and the output of all its shards"
+        )

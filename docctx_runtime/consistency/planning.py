@@ -1,0 +1,137 @@
+"""Which sentences of a document to decode again, and towards which terms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+
+from docctx_runtime.consistency.document import Candidate, DocumentState, Slot
+from docctx_runtime.consistency.glossary import Glossary, Match, translation_span
+from docctx_runtime.consistency.inflections import Inflections
+from docctx_runtime.consistency.terms import Term
+from docctx_runtime.consistency.wording import Drafts, drafts, inflected_like
+
+EFFORT, LEAST_EFFORT = 1.0, 100
+"""The words that LCCO may decode again, for each word of a document, and in the shortest document."""
+MOST_OPTIONS = 2
+DRAFTS, LEAST_SHARE = 3, 0.1
+GLOSSARY_DRAFTS, GLOSSARY_LEAST_SHARE = 16, 0.001
+HOPELESS = 15.0
+"""A change that has cost so much log-probability is not tried again in another wording of its sentence."""
+
+Aim = tuple[Slot, int, str] | tuple[Slot, Match]
+"""A translation for one occurrence, or a glossary's."""
+
+
+@dataclass(frozen=True)
+class Request:
+    slot: Slot
+    start: Candidate
+    aim: Aim
+    drafts: Drafts
+
+
+class Planner:
+    def __init__(
+        self, state: DocumentState, inflections: Inflections, glossary: Glossary, random: Random
+    ) -> None:
+        self._state, self._inflections, self._glossary, self._random = state, inflections, glossary, random
+        self._allowance = max(LEAST_EFFORT, EFFORT * sum(map(_size, state.slots)))
+        self._tried: set[tuple[Candidate, Aim]] = set()
+        self._hopeless: set[Aim] = set()
+
+    def for_glossary(self) -> Iterator[Request]:
+        """In each sentence, the first term that is still missing, since what follows it is decoded anew."""
+        for slot in self._state.slots:
+            start, found = slot.chosen, []
+            for match in slot.matches:
+                if match in start.placed or (start, (slot, match)) in self._tried:
+                    continue
+                span = translation_span(start.reading, match.span, list(start.placed.values()))
+                if span and self._glossary.suits(match, start.reading.source):
+                    found.append((span, match))
+            if found:
+                span, match = min(found, key=lambda each: each[0].start)
+                self._tried.add((start, (slot, match)))
+                term = self._glossary.wordings(match.wanted, start.reading.target, span)
+                yield Request(
+                    slot,
+                    start,
+                    (slot, match),
+                    drafts(
+                        self._inflections, start.reading, span, term, GLOSSARY_DRAFTS, GLOSSARY_LEAST_SHARE
+                    ),
+                )
+
+    def for_lcco(self) -> Iterator[Request]:
+        """Towards each term's most used translations, those with the most support first, within the allowance."""
+        options = []
+        for term in self._state.terms:
+            if len(term.counts) > 1:
+                ranked = term.counts.most_common(MOST_OPTIONS)
+                options += [(count, term, each) for each, count in ranked if count == ranked[0][1]]
+        self._random.shuffle(options)
+        for _, term, translation in sorted(options, key=lambda option: -option[0]):
+            yield from self._towards(term, translation)
+
+    def note(self, request: Request, found: list[Candidate]) -> None:
+        if all(candidate.value < request.start.value - HOPELESS for candidate in found):
+            self._hopeless.add(request.aim)
+
+    def _towards(self, term: Term, translation: str) -> Iterator[Request]:
+        used = self._forms_in_use(term, translation)
+        for (sentence, place), chosen in zip(term.places, term.chosen, strict=True):
+            slot = self._state.slots[sentence]
+            start, aim = slot.chosen, (slot, place, translation)
+            if chosen == translation or aim in self._hopeless or (start, aim) in self._tried:
+                continue
+            self._tried.add((start, aim))
+            _, target, links = start.reading
+            if place not in links or _size(slot) > self._allowance or _is_at_hand(slot, place, translation):
+                continue
+            other, word_class = links[place], target.word_class(links[place])
+            forms = [*self._inflections.forms_of(translation, word_class), *used.get(word_class, ())]
+            if forms:
+                self._allowance -= _size(slot)
+                choices = inflected_like(self._inflections, translation, forms, target, other)
+                yield Request(
+                    slot,
+                    start,
+                    aim,
+                    drafts(
+                        self._inflections,
+                        start.reading,
+                        range(other, other + 1),
+                        choices,
+                        DRAFTS,
+                        LEAST_SHARE,
+                    ),
+                )
+
+    def _forms_in_use(self, term: Term, translation: str) -> dict[str, dict[str, None]]:
+        """By word class. Training may not have shown them."""
+        forms: dict[str, dict[str, None]] = {}
+        for (sentence, place), chosen in zip(term.places, term.chosen, strict=True):
+            _, target, links = self._state.slots[sentence].chosen.reading
+            if chosen == translation and place in links:
+                word = target.words[links[place]]
+                is_own_capital = links[place] > 0 or word.lemma[0].isupper()
+                forms.setdefault(target.word_class(links[place]), {})[
+                    word.text if is_own_capital else word.text.lower()
+                ] = None
+        return forms
+
+
+def _size(slot: Slot) -> int:
+    return len(slot.candidates[0].reading.target.words)
+
+
+def _is_at_hand(slot: Slot, place: int, translation: str) -> bool:
+    """Whether a candidate has this change and no other."""
+    wanted = [
+        translation if occurrence.place == place else chosen
+        for occurrence, chosen in zip(slot.occurrences, slot.chosen.translations, strict=True)
+    ]
+    return any(
+        candidate.translations == wanted and len(candidate.placed) >= len(slot.chosen.placed)
+        for candidate in slot.candidates
+    )

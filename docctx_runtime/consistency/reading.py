@@ -1,0 +1,159 @@
+"""Which target word translates each source word, by lemma."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from docctx.alignment import Floats, WordAligner
+from docctx.analysis.caching import WordCache
+from docctx.analysis.dictionary import standard_spelling
+from docctx.analysis.lite import shared_model
+from docctx.document import Word
+from docctx.errors import OptionError
+from docctx.languages import ANALYSED_LANGUAGES, base_language
+
+WORD_CLASSES = {"NOUN": "noun", "PROPN": "noun", "VERB": "verb", "ADJ": "adjective"}
+"""The content words."""
+LINKED = 0.3
+"""The least posterior of a link."""
+SHARED = 0.5
+"""A target word that is so likely a second source word's translation too is a compound."""
+SPELT_ALIKE = 0.5
+MOST_CELLS = 500**2
+"""A larger pair of lines is not aligned."""
+
+
+class Text(NamedTuple):
+    text: str
+    words: list[Word]
+    lemmas: list[str]
+    """In lower case, and the same whatever part of speech the tagger saw."""
+    content: list[int]
+    """The places of the content words."""
+
+    def word_class(self, place: int) -> str:
+        return WORD_CLASSES.get(self.words[place].upos, "")
+
+    def spelling(self, span: range) -> str:
+        return self.text[self.words[span[0]].start : self.words[span[-1]].end]
+
+
+class Reading(NamedTuple):
+    """A translation, understood."""
+
+    source: Text
+    target: Text
+    links: dict[int, int]
+    """One to one, between content words."""
+
+    def translation(self, place: int) -> str | None:
+        return self.target.lemmas[self.links[place]] if place in self.links else None
+
+
+def require_lemmas(*languages: str) -> None:
+    for language in languages:
+        if base_language(language) not in ANALYSED_LANGUAGES:
+            raise OptionError(
+                f"consistency compares lemmas, and there are none for {language}; "
+                f"it works between {', '.join(ANALYSED_LANGUAGES)}"
+            )
+
+
+def analyse(language: str, lines: Sequence[str]) -> list[Text]:
+    language = base_language(language)
+    folded = _folded_lemmas(language)
+    return [
+        Text(
+            line,
+            words,
+            [folded[word[3:]] for word in words],  # type: ignore[index]
+            [place for place, word in enumerate(words) if word.upos in WORD_CLASSES and len(word.text) > 1],
+        )
+        for line, words in zip(lines, shared_model(language).analyse(lines), strict=True)
+    ]
+
+
+@cache
+def _folded_lemmas(language: str) -> WordCache[tuple[str, str], str]:
+    dictionary = shared_model(language).tagger.dictionary
+
+    def fold(tagged: tuple[str, str]) -> str:
+        lemma = standard_spelling(tagged[0])
+        # A name keeps its ending, and a participle is its own lemma when it is taken for an adjective.
+        if tagged[1] in ("PROPN", "ADJ"):
+            lemma = dictionary.get(lemma.lower()) or dictionary.get(lemma) or lemma
+        return lemma.lower()
+
+    return WordCache(fold)
+
+
+class Reader:
+    def __init__(self, source: str, target: str, aligner: WordAligner) -> None:
+        self.source, self.target, self._aligner = source, target, aligner
+        self._translations = lru_cache(4096)(aligner.translations)
+
+    def sources(self, lines: Sequence[str]) -> list[Text]:
+        return analyse(self.source, lines)
+
+    def read(self, pairs: Sequence[tuple[Text, str]]) -> list[Reading]:
+        targets = analyse(self.target, [line for _, line in pairs])
+        return self.link([source for source, _ in pairs], targets)
+
+    def link(self, sources: Sequence[Text], targets: Sequence[Text]) -> list[Reading]:
+        readings = [Reading(source, target, {}) for source, target in zip(sources, targets, strict=True)]
+        fit = [
+            Reading(source, target, links)
+            for source, target, links in readings
+            if source.content and target.content and len(source.words) * len(target.words) <= MOST_CELLS
+        ]
+        posteriors = self._aligner.posteriors((source.lemmas, target.lemmas) for source, target, _ in fit)
+        for reading, posterior in zip(fit, posteriors, strict=True):
+            self._find_links(reading, posterior)
+        return readings
+
+    def _find_links(self, reading: Reading, posterior: Floats) -> None:
+        source, target, links = reading
+        posterior = posterior[source.content][:, target.content]
+        rows, columns = np.nonzero(posterior >= LINKED)
+        likely = sorted(
+            zip((-posterior[rows, columns]).tolist(), rows.tolist(), columns.tolist(), strict=True)
+        )
+        owners: dict[int, int] = {}
+        compounds = set()
+        for cost, row, column in likely:
+            place, other = source.content[row], target.content[column]
+            if place not in links and other not in owners:
+                links[place], owners[other] = other, place
+            elif place not in links:
+                if -cost >= SHARED and abs(owners[other] - place) == 1:
+                    compounds |= {place, owners[other]}
+            elif other not in owners and -cost >= SHARED:
+                # Of the words of "pomme de terre", the same one must stand for "potato" in every sentence.
+                table = self._translations(source.lemmas[place])
+                if table.get(target.lemmas[other], 0) > table.get(target.lemmas[links[place]], 0):
+                    links[place] = other
+                owners[other] = place
+        spare = [other for other in target.content if other not in owners]
+        for place in source.content:
+            if place in compounds:
+                links.pop(place, None)
+            elif place not in links and spare:
+                # Names and new words, which the aligner has not seen, and which a model may misspell.
+                likeness, other = max(
+                    (_likeness(source.lemmas[place], target.lemmas[other]), other) for other in spare
+                )
+                if likeness >= SPELT_ALIKE:
+                    links[place] = other
+                    spare.remove(other)
+
+
+@lru_cache(1 << 15)
+def _letter_pairs(word: str) -> frozenset[tuple[str, str]]:
+    return frozenset(zip(f" {word}", f"{word} ", strict=True))
+
+
+def _likeness(word: str, other: str) -> float:
+    ours, theirs = _letter_pairs(word), _letter_pairs(other)
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs))

@@ -1,0 +1,114 @@
+"""The search over many documents at once, so that the model and the analyser get whole batches."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from itertools import islice
+from random import Random
+
+from docctx_runtime.consistency.climbing import climb
+from docctx_runtime.consistency.document import Candidate, DocumentState, Slot
+from docctx_runtime.consistency.glossary import Glossary, read_glossary
+from docctx_runtime.consistency.planning import Planner
+from docctx_runtime.consistency.segments import Hypothesis, Segment
+from docctx_runtime.consistency.settings import Consistency
+from docctx_runtime.consistency.store import Resources
+from docctx_runtime.consistency.terms import SourceWord
+from docctx_runtime.consistency.wording import Drafts
+
+logger = logging.getLogger(__name__)
+
+LCCO_ROUNDS, GLOSSARY_ROUNDS = 3, 20
+"""A round decodes a sentence again for one term, starting from what the round before chose."""
+
+Redecode = Callable[[Sequence[tuple[Segment, Drafts]]], list[list[Hypothesis]]]
+Memory = defaultdict[SourceWord, Counter[str]]
+"""The translations in the lines of a document that are already put out."""
+
+
+def new_memory() -> Memory:
+    return defaultdict(Counter)
+
+
+class Reviser:
+    def __init__(self, resources: Resources, settings: Consistency, redecode: Redecode | None = None) -> None:
+        self._resources, self._settings, self._redecode = resources, settings, redecode
+        self._reader = reader = resources.reader
+        terms = {} if settings.glossary is None else read_glossary(settings.glossary)
+        self._glossary = Glossary(terms, reader.source, reader.target, resources.inflections)
+
+    def revise(self, documents: Sequence[tuple[Sequence[Segment], Memory]]) -> list[Hypothesis]:
+        """The choice for each segment of each document, in order. It is added to the document's memory."""
+        segments = [segment for document, _ in documents for segment in document]
+        sources = self._reader.sources([segment.source for segment in segments])
+        readings = iter(
+            self._reader.read(
+                [
+                    (source, segment.hypotheses[0].text)
+                    for source, segment in zip(sources, segments, strict=True)
+                ]
+            )
+        )
+        states = [
+            DocumentState(
+                document,
+                list(islice(readings, len(document))),
+                memory,
+                self._resources,
+                self._glossary,
+                self._settings.weights,
+            )
+            for document, memory in documents
+        ]
+        self._search(states)
+        for state, (_, memory) in zip(states, documents, strict=True):
+            self._report(state)
+            for source, target, links in (slot.chosen.reading for slot in state.slots):
+                for place, other in links.items():
+                    memory[source.lemmas[place], source.word_class(place)][target.lemmas[other]] += 1
+        return [slot.chosen.hypothesis for state in states for slot in state.slots]
+
+    def _search(self, states: Sequence[DocumentState]) -> None:
+        # Each document has a generator of its own, so that its neighbours do not change it.
+        randoms = {state: Random(self._settings.seed) for state in states}
+        self._offer([(state, slot, [other]) for state in states for slot, other in state.alternatives()])
+        for state in states:
+            climb(state, randoms[state], self._settings.lcco)
+        if self._redecode is None:
+            return
+        planners = {
+            state: Planner(state, self._resources.inflections, self._glossary, randoms[state])
+            for state in states
+        }
+        rounds = {Planner.for_glossary: GLOSSARY_ROUNDS, Planner.for_lcco: LCCO_ROUNDS * self._settings.lcco}
+        for plan, most in rounds.items():
+            for _ in range(most):
+                requests = [(state, request) for state in states for request in plan(planners[state])]
+                if not requests:
+                    break
+                found = self._redecode([(request.slot.segment, request.drafts) for _, request in requests])
+                offers = [
+                    (state, request.slot, some)
+                    for (state, request), some in zip(requests, found, strict=True)
+                ]
+                for (state, request), added in zip(requests, self._offer(offers), strict=True):
+                    planners[state].note(request, added)
+                for state in dict.fromkeys(state for state, _ in requests):
+                    climb(state, randoms[state], self._settings.lcco)
+
+    def _offer(self, offers: Sequence[tuple[DocumentState, Slot, list[Hypothesis]]]) -> list[list[Candidate]]:
+        pairs = [(slot.chosen.reading.source, each.text) for _, slot, some in offers for each in some]
+        readings = iter(self._reader.read(pairs))
+        return [state.offer(slot, [(each, next(readings)) for each in some]) for state, slot, some in offers]
+
+    def _report(self, state: DocumentState) -> None:
+        for change in state.changes():
+            if change.kind == "unplaced":
+                logger.warning(
+                    'line %s: "%s" could not be translated as "%s"',
+                    format(change.line, ","),
+                    change.term,
+                    change.after,
+                )
+            if self._settings.report:
+                self._settings.report(change)

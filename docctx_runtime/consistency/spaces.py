@@ -1,0 +1,98 @@
+"""Word embeddings, and the features that Martínez García et al. (2017) compute from them."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate, chain
+
+import numpy as np
+
+from docctx.alignment import Floats
+from docctx.encoding.sequences import Ids
+from docctx_runtime.consistency.reading import Reading
+
+REACH = 15
+"""An occurrence's context is so many content words on each side, in whatever sentence."""
+HISTORY = 30
+"""The content words that the semantic-space language model looks back on."""
+
+
+def sslc(fits: Floats, chosen: Ids) -> float:
+    """The sum, over a word's occurrences, of sim(w, context) - max_k sim(w_k, context).
+
+    `fits` is sim, [the document's translations w_k, occurrences], and `chosen` has the row of each one's w.
+    """
+    return float(fits[chosen, np.arange(len(chosen))].sum() - fits.max(0).sum())
+
+
+def sslm(history: Floats, words: Floats) -> float:
+    """The mean similarity of each of `words` to the sum of those before it (Hardmeier et al. 2012)."""
+    if not len(words):
+        return 0.0
+    sums = np.cumsum(np.concatenate((np.zeros_like(words[:1]), history, words)), 0)
+    ends = np.arange(len(history), len(history) + len(words))
+    return float((unit(sums[ends] - sums[np.maximum(ends - HISTORY, 0)]) * words).sum() / len(words))
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+class Space:
+    """Vectors of target lemmas or, if bilingual, of `target_source` pairs of lemmas."""
+
+    def __init__(self, tokens: Sequence[str], vectors: Floats, bilingual: bool) -> None:
+        self.bilingual = bilingual
+        self._rows = {token: row for row, token in enumerate(tokens)}
+        # The last row is for an unknown token, which is like nothing.
+        self._vectors = np.concatenate((vectors, np.zeros((1, vectors.shape[1]), vectors.dtype)))
+
+    def row(self, target: str, source: str) -> int:
+        return self._rows.get(token_of(target, source, self.bilingual), -1)
+
+    def rows(self, reading: Reading) -> list[int]:
+        return [self._rows.get(token, -1) for token in tokens_of(reading, self.bilingual).values()]
+
+    def vectors(self, rows: Sequence[int]) -> Floats:
+        return self._vectors.take(np.asarray(rows, int), 0).astype(np.float32)
+
+
+def token_of(target: str, source: str, bilingual: bool) -> str:
+    return f"{target}_{source}" if bilingual else target
+
+
+def tokens_of(reading: Reading, bilingual: bool) -> dict[int, str]:
+    """What stands for each target content word, in order. An unaligned one has no bilingual token."""
+    source, target, links = reading
+    if not bilingual:
+        return {place: target.lemmas[place] for place in target.content}
+    pairs = sorted((other, place) for place, other in links.items())
+    return {other: token_of(target.lemmas[other], source.lemmas[place], True) for other, place in pairs}
+
+
+class Contexts:
+    """A document's first translation in one space. It stays fixed, so that a move is scored locally."""
+
+    def __init__(self, space: Space, readings: Sequence[Reading]) -> None:
+        self.space, self._readings = space, readings
+
+    @cached_property
+    def _tokens(self) -> tuple[list[int], list[int]]:
+        """The row of each token, and where each sentence begins among them."""
+        rows = list(map(self.space.rows, self._readings))
+        return list(chain.from_iterable(rows)), [0, *accumulate(map(len, rows))]
+
+    def around(self, occurrences: Iterable[tuple[int, int]], without: Iterable[int]) -> Floats:
+        """A unit vector for each (sentence, source word), to which the rows `without` add nothing."""
+        (rows, starts), ignored, sums = self._tokens, {-1, *without}, []
+        for sentence, place in occurrences:
+            reading = self._readings[sentence]
+            others = reading.links.values() if self.space.bilingual else reading.target.content
+            centre = starts[sentence] + sum(other < reading.links[place] for other in others)
+            near = rows[max(0, centre - REACH) : centre + REACH + 1]
+            sums.append(self.space.vectors([row for row in near if row not in ignored]).sum(0))
+        return unit(np.stack(sums))
+
+    def sslm(self, sentence: int, reading: Reading) -> float:
+        rows, starts = self._tokens
+        history = rows[max(0, starts[sentence] - HISTORY) : starts[sentence]]
+        return sslm(self.space.vectors(history), self.space.vectors(self.space.rows(reading)))

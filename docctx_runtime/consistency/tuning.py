@@ -1,0 +1,89 @@
+"""Trying many weights on one set of documents, which is decoded, read and scored only once."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from docctx.encoding.stream import SourceStream
+from docctx.errors import OptionError
+from docctx.pipeline.workers import Workers
+from docctx_runtime.consistency.measuring import consistency_figures
+from docctx_runtime.consistency.reading import Reading
+from docctx_runtime.consistency.reviser import Reviser
+from docctx_runtime.consistency.settings import Consistency
+from docctx_runtime.consistency.windows import Revision
+from docctx_runtime.evaluation.metrics import References, build_metrics
+from docctx_runtime.evaluation.testset import AlignedText
+from docctx_runtime.evaluation.uncertainty import Estimate, Statistics
+from docctx_runtime.translator import Translator
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def remembering(
+    function: Callable[[Sequence[Item]], Iterable[Result]],
+    key: Callable[[Item], Hashable] = lambda item: item,
+) -> Callable[[Sequence[Item]], list[Result]]:
+    """A function of batches that computes each item's result once."""
+    known: dict[Hashable, Result] = {}
+
+    def remembered(items: Sequence[Item]) -> list[Result]:
+        if new := {key(item): item for item in items if key(item) not in known}:
+            known.update(zip(new, function(list(new.values())), strict=True))
+        return [known[key(item)] for item in items]
+
+    return remembered
+
+
+class Trial:
+    def __init__(self, translator: Translator, text: AlignedText) -> None:
+        """`text` has the source, then the reference."""
+        if not (consistent := translator.consistent):
+            raise OptionError("a trial needs a Translator with consistency=True")
+        self._text, self._language, self._rows = text, translator.target, list(text.source_rows())
+        lines = translator.encode(
+            SourceStream(translator.encoder, translator.source, translator.target), self._rows
+        )
+        self._segments, self.baseline = consistent.n_best(
+            list(enumerate(lines, 1)), translator.beam, translator.batch_size
+        )()
+        reader: Any = copy(consistent.resources.reader)
+        reader.sources = remembering(reader.sources)
+        reader.read = remembering(reader.read, lambda pair: (pair[0].text, pair[1]))
+        self._resources = replace(consistent.resources, reader=reader)
+        self._redecode = remembering(consistent.redecoder)
+        self._statistics: dict[str, Callable[[Sequence[tuple[int, str]]], list[Statistics]]] = {}
+
+    def translate(self, settings: Consistency) -> list[str]:
+        revision = Revision(Reviser(self._resources, settings, self._redecode))
+        return revision(self._rows, self._segments, self.baseline)
+
+    def read(self, lines: Sequence[str]) -> list[Reading]:
+        reader = self._resources.reader
+        return reader.read(list(zip(reader.sources(self._text.lines(0)), lines, strict=True)))
+
+    def consistency(self, lines: Sequence[str]) -> dict[str, Any]:
+        return consistency_figures(
+            self._text.starts, *map(self.read, (lines, self._text.lines(1), self.baseline))
+        )
+
+    def estimate(self, name: str, lines: Sequence[str]) -> Estimate:
+        """Of `bleu`, `chrf`, `ter` or `meteor`."""
+        return Estimate.of([self.statistics(name, lines)], self.metric(name, [0]).score)
+
+    def statistics(self, name: str, lines: Sequence[str]) -> Statistics:
+        def count(outputs: Sequence[tuple[int, str]]) -> Statistics:
+            numbers, texts = zip(*outputs, strict=True)
+            return self.metric(name, numbers).statistics(texts, Workers())
+
+        return np.array(self._statistics.setdefault(name, remembering(count))(list(enumerate(lines))))
+
+    def metric(self, name: str, numbers: Iterable[int]) -> Any:
+        wanted = self._text.lines(1)
+        return build_metrics(
+            [name], References(self._language, [[wanted[number] for number in numbers]], ())
+        )[name]

@@ -1,0 +1,155 @@
+"""The features, the moves and the glossary, on hypotheses that are given."""
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from docctx.alignment import WordAligner
+from docctx.errors import InputError, OptionError
+from docctx_runtime.consistency.glossary import Glossary, read_glossary
+from docctx_runtime.consistency.inflections import Inflections
+from docctx_runtime.consistency.measuring import pairs_alike
+from docctx_runtime.consistency.reading import Reader, analyse, require_lemmas
+from docctx_runtime.consistency.reviser import Reviser, new_memory
+from docctx_runtime.consistency.segments import Hypothesis, Segment
+from docctx_runtime.consistency.settings import Consistency, Weights
+from docctx_runtime.consistency.spaces import Space, sslc, sslm, unit
+from docctx_runtime.consistency.store import Resources
+
+NO_INFLECTIONS = Inflections([], [], [], [""], np.zeros((0, 1), int), np.ones((1, 1)), {})
+NO_WEIGHTS = {"agreement": 0, "sslc_mono": 0, "sslc_bi": 0, "sslm": 0}
+# The first axis is furniture, the second is selling tickets.
+VECTORS = {
+    "mesa_desk": (1, 0.3),
+    "mostrador_desk": (0.3, 1),
+    "escritorio_desk": (1, 0.5),
+    "billete_ticket": (0, 1),
+}
+
+
+@pytest.fixture(scope="module")
+def resources():
+    words = [token.split("_")[::-1] for token in VECTORS] + [["the", "el"], [".", "."], ["sell", "vender"]]
+    aligner = WordAligner.learn([([source], [target]) for source, target in words] * 20)
+    vectors = unit(np.array(list(VECTORS.values()), np.float32))
+    mono = Space([token.partition("_")[0] for token in VECTORS], vectors, False)
+    return Resources(Reader("en", "es", aligner), mono, Space(list(VECTORS), vectors, True), NO_INFLECTIONS)
+
+
+def choices(resources, costs, lcco=True, seed=1, **weights):
+    """`costs` has, for each sentence, the cost of each translation of "desk", the model's own choice first."""
+    segments = [
+        Segment(
+            line,
+            "The desk sells tickets.",
+            [Hypothesis(f"El {word} vende billetes.", -cost, 1) for word, cost in own.items()],
+        )
+        for line, own in enumerate(costs, 1)
+    ]
+    settings = Consistency(weights=Weights(**NO_WEIGHTS | weights), lcco=lcco, seed=seed)
+    return [each.text.split()[1] for each in Reviser(resources, settings).revise([(segments, new_memory())])]
+
+
+def test_sslc_is_the_distance_from_the_best_translation_that_the_document_has():
+    fits = np.array([[0.9, 0.2, 0.5], [0.4, 0.6, 0.1]])
+    assert sslc(fits, np.array([0, 1, 0])) == 0
+    assert sslc(fits, np.array([1, 0, 0])) == pytest.approx((0.4 - 0.9) + (0.2 - 0.6))
+
+
+def test_sslm_compares_each_word_with_the_thirty_before_it():
+    east, north = np.eye(2)
+    assert sslm(np.array([east]), np.array([north, north])) == pytest.approx((0 + 0.5**0.5) / 2)
+    assert sslm(np.array([north] * 99 + [east] * 30), np.array([east])) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("feature", ["sslc_mono", "sslc_bi", "sslm"])
+def test_each_semantic_feature_prefers_the_translation_that_fits_the_context(resources, feature):
+    costs = [{"mostrador": 0, "mesa": 0.1}, {"mesa": 0, "mostrador": 0.5}]
+    assert choices(resources, costs) == ["mostrador", "mesa"]
+    assert choices(resources, costs, **{feature: 10}) == ["mostrador", "mostrador"]
+
+
+def test_lcco_leaves_a_local_optimum_that_single_changes_cannot(resources):
+    costs = [{"mesa": 0, "mostrador": 3}] * 2 + [{"mostrador": 0, "mesa": 9}] * 2
+    assert Counter(choices(resources, costs, lcco=False, agreement=4)) == {"mesa": 2, "mostrador": 2}
+    assert choices(resources, costs, agreement=4) == ["mostrador"] * 4
+
+
+def test_a_change_that_the_model_finds_too_unlikely_is_not_made(resources):
+    costs = [{"mesa": 0}, {"mesa": 0}, {"escritorio": 0, "mesa": 1}, {"mostrador": 0, "mesa": 50}]
+    assert choices(resources, costs, agreement=4) == ["mesa", "mesa", "mesa", "mostrador"]
+
+
+def test_leaving_the_word_out_is_no_way_to_be_consistent(resources):
+    costs = [{"mostrador": 0}, {"mesa": 0, "que": 0.01}]
+    assert choices(resources, costs, agreement=100, sslc_bi=100) == ["mostrador", "mesa"]
+
+
+def test_the_seed_decides_a_tie_and_always_in_the_same_way(resources):
+    costs = [{"mesa": 0, "mostrador": 1}, {"mostrador": 0, "mesa": 1}]
+    runs = [
+        [tuple(choices(resources, costs, seed=seed, agreement=4)) for seed in range(12)] for _ in range(2)
+    ]
+    assert runs[0] == runs[1] and set(runs[0]) == {("mesa", "mesa"), ("mostrador", "mostrador")}
+
+
+def test_a_name_is_linked_by_its_spelling_and_a_compound_to_neither_of_its_parts():
+    pairs = [(["trade", "policy"], ["handelspolitik"]), (["the"], ["der"]), (["of"], ["von"])]
+    reader = Reader("en", "de", WordAligner.learn(pairs * 20))
+    (reading,) = reader.read(
+        [(reader.sources(["the trade policy of Kavanagh"])[0], "die Handelspolitik von Kavanag")]
+    )
+    assert [reading.translation(place) for place in (1, 2, 4)] == [None, None, "kavanag"]
+
+
+@given(st.lists(st.tuples(*[st.sampled_from(["a", "b", None])] * 2), max_size=12))
+def test_pairs_are_counted_as_if_each_were_looked_at(occurrences):
+    alike = [one == other and None not in one for one, other in combinations(occurrences, 2)]
+    assert pairs_alike(occurrences, 0, 1) == sum(alike)
+
+
+def test_a_glossary_matches_lemmas_the_longest_term_and_abbreviations_by_case():
+    terms = read_glossary({"state": "a", "Member State": "b", "WHO": "c", "goods": "d"})
+    (source,) = analyse("en", ["Member States who asked the WHO about states and good goods"])
+    found = Glossary(terms, "en", "fr", NO_INFLECTIONS).find(source)
+    assert [(source.spelling(span), wanted.typed) for span, wanted in found] == [
+        ("Member States", "b"),
+        ("WHO", "c"),
+        ("states", "a"),
+        ("goods", "d"),
+    ]
+
+
+def test_a_glossary_file_may_come_from_windows_or_a_spreadsheet(tmp_path):
+    (tmp_path / "terms").write_bytes('\ufeff# Notes\r\n Desk \t"e\u0301tal"\t\r\n\t\r\ndesk\tétal'.encode())
+    assert read_glossary(tmp_path / "terms") == {"desk": "étal"}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("desk,bureau\n", "line 1: not a term and its translation"),
+        ("desk\tbureau\nDesk\ttable\n", 'line 2: "Desk" is already translated as "bureau"'),
+        (f"desk\t{'a' * 201}\n", "line 1: a term has over 200 characters"),
+    ],
+)
+def test_a_bad_glossary_is_refused_with_its_line(tmp_path, content, message):
+    (tmp_path / "terms").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read_glossary(tmp_path / "terms")
+
+
+def test_weights_are_read_as_they_are_printed_and_bad_ones_refused():
+    assert Weights.parse(str(Weights(sslm=0.25))) == Weights(sslm=0.25) == Weights.parse("SSLM=0.25")
+    for typed in ("sslc=1", "sslm", "sslm=-1", "sslm=nan"):
+        with pytest.raises(OptionError, match="weight"):
+            Weights.parse(typed)
+
+
+def test_a_language_without_lemmas_is_refused():
+    with pytest.raises(OptionError, match="none for fi"):
+        require_lemmas("de_ch", "fi")

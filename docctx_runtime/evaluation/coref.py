@@ -16,7 +16,6 @@ from docctx_runtime.evaluation.coref_files import GoldDocument, GoldMention, Pla
 from docctx_runtime.evaluation.coref_metrics import CONLL_MEASURES, Tally
 
 LANGUAGE = "en"
-UNTAGGABLE = "untaggable"
 RESOLVERS = {"builtin": ("builtin", "BuiltinResolver"), "stanza": ("stanza_resolver", "StanzaResolver")}
 
 
@@ -26,37 +25,39 @@ class CorefScore:
     def __init__(self) -> None:
         self.documents = 0
         self.measures = dict.fromkeys(CONLL_MEASURES, Tally())
-        self.pronouns = dict.fromkeys([*THIRD_PERSON_PRONOUNS, UNTAGGABLE], Tally())
+        self.pronouns = dict.fromkeys(THIRD_PERSON_PRONOUNS, Tally())
+        self.pronouns_after_noun = Tally()
 
     def add(self, sentences: Sequence[Sentence], gold: Sequence[GoldMention]) -> None:
         self.documents += 1
         predicted = [_placed(line, span) for line, s in enumerate(sentences) for span in s.layers["chains"]]
         for name, measure in CONLL_MEASURES.items():
             self.measures[name] += measure(_without_singletons(gold), _without_singletons(predicted))
-        for family, tally in pronoun_tallies(sentences, gold):
+        for family, tally, follows_noun in pronoun_tallies(sentences, gold):
             self.pronouns[family] += tally
+            if follows_noun:
+                self.pronouns_after_noun += tally
 
     def figures(self) -> dict[str, float]:
         """Percentages, and the counts behind those for pronouns."""
         figures = {"conll_f1": mean(tally.f1 for tally in self.measures.values())}
         figures |= {f"{name}_f1": tally.f1 for name, tally in self.measures.items()}
-        families = {family: self.pronouns[family] for family in THIRD_PERSON_PRONOUNS}
-        for name, tally in {"pronoun": sum(families.values(), Tally()), **families}.items():
+        for name, tally in {"pronoun": sum(self.pronouns.values(), Tally()), **self.pronouns}.items():
             figures[f"{name}_precision"] = tally.precision
             figures[f"{name}_recall"] = tally.recall
             figures[f"{name}_count"] = tally.gold
-        figures["pronoun_recall_of_all"] = sum(self.pronouns.values(), Tally()).recall
+        figures["pronoun_recall_after_noun"] = self.pronouns_after_noun.recall
         return {name: round(value, 2) for name, value in figures.items()} | {"documents": self.documents}
 
 
 def pronoun_tallies(
     sentences: Sequence[Sentence], gold: Sequence[GoldMention]
-) -> Iterable[tuple[str, Tally]]:
+) -> Iterable[tuple[str, Tally, bool]]:
     """A tag is right if its main word is that of an earlier mention in the pronoun's gold chain.
 
-    Every tag on a third-person pronoun counts for precision, on a pleonastic `it` too. For recall, one
-    counts in its family if it has a gold antecedent with a noun, and as `UNTAGGABLE` if only pronouns or
-    verbs come before it in its chain, since no tag could then be right.
+    Every tag on a third-person pronoun counts for precision, on a pleonastic `it` too, and every
+    one with a gold antecedent for recall. Each tally comes with the pronoun's family, and with whether a
+    noun comes before it in its gold chain: after only pronouns or verbs, no tag can be right.
     """
     heads = ChainHeads(LANGUAGE)
     tags = {_placed(line, span)[:2]: head for line, s in enumerate(sentences) for span, head in heads.read(s)}
@@ -65,16 +66,13 @@ def pronoun_tallies(
         text = sentences[start.line].text[start.offset : end.offset]
         return PRONOUN_FAMILY.get(text.lower()) if start.line == end.line else None
 
-    yield from ((found, Tally(predicted=1)) for place in tags if (found := family(*place)))
+    yield from ((found, Tally(predicted=1), False) for place in tags if (found := family(*place)))
     earlier: dict[str, set[tuple[str, bool] | None]] = defaultdict(set)
     for start, end, chain in sorted(gold):
         if (found := family(start, end)) and earlier[chain]:
             head = tags.get((start, end))
             right = head is not None and _referent(head.mention) in earlier[chain]
-            if earlier[chain] != {None}:
-                yield found, Tally(precise=right, recalled=right, gold=1)
-            else:
-                yield UNTAGGABLE, Tally(gold=1)
+            yield found, Tally(precise=right, recalled=right, gold=1), earlier[chain] != {None}
         sentence = sentences[start.line]
         stop = end.offset if end.line == start.line else len(sentence.text)
         earlier[chain].add(_referent(words_of(Span(start.offset, stop, chain), sentence)))

@@ -96,8 +96,9 @@ def test_pronoun_figures_count_wrong_missing_and_pleonastic_tags():
     )
     figures = score.figures()
     assert (figures["they_precision"], figures["they_recall"], figures["they_count"]) == (50, 33.33, 3)
-    assert (figures["pronoun_precision"], figures["pronoun_recall"]) == (33.33, 33.33)
-    assert figures["pronoun_recall_of_all"] == 25
+    assert (figures["pronoun_precision"], figures["pronoun_recall"]) == (33.33, 25)
+    assert (figures["he_recall"], figures["he_count"]) == (0, 1)  # `him` follows only `he`.
+    assert figures["pronoun_recall_after_noun"] == 33.33
 
 
 def mention_texts(document):

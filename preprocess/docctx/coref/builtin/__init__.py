@@ -3,7 +3,7 @@
 from docctx.annotator import Annotator, DocumentReader, Rendering
 from docctx.languages import base_language
 
-CODE_VERSION = 3
+CODE_VERSION = 4
 """Part of the cache key: raise it when the same weights would give other chains."""
 
 

@@ -1,30 +1,42 @@
 """Puts each mention in a chain, given how likely each candidate antecedent is. No decision is revised."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
 from docctx.coref.builtin.history import REMEMBERED
 from docctx.coref.builtin.mentions import Function, Kind, Wording, agrees
 
-# Tuned on held-out training documents.
+# Tuned on training documents, held-out ones among them, and LitBank.
 SURE_OF_HEAD = {Kind.HE: 0.3, Kind.SHE: 0.3, Kind.IT: 0.45, Kind.THEY: 0.38}
 """A third-person pronoun joins a chain with a noun in it only at this probability; else it abstains."""
 SURE_OF_LINK = 0.4
 COMMITMENT = 0.6
 """The share of its doubt that a linked pronoun drops. Else doubt would mount along a long, sound chain."""
-WRONG_GENDER = 0.2
-"""Scales the odds that `he` or `she` joins a chain in which nothing agrees with it."""
+# The network sees single mentions. These scale the odds of a link by what else is in the chain.
+NO_NOUN_AGREES = 0.02
+"""For `he` or `she` and a chain of common nouns. What a name denotes is too weak a guess to count."""
+SETTLED = 3
+"""So many uses of a pronoun in a chain outweigh its nouns: a dog may be `he`."""
+OTHER_PRONOUN = 0.2
+"""For a pronoun, if the chain has mostly had another."""
+OTHER_WORDS = 0.3
+"""For a noun that shares no word with the chain's nouns. It might take over as the head of all later tags."""
 NEGLIGIBLE = 0.02
 
 CHAIN_PROFILES = 6 * 3
 CHAIN_SIZES = 6 * 2
+_MOST_WORDS = 64
 
 
 @cache
-def fitting_pronouns(kind: Kind, agreement: int) -> int:
+def _fitting_genders(kind: Kind, agreement: int) -> int:
     return sum(agrees(pronoun, kind, agreement) << pronoun for pronoun in (Kind.HE, Kind.SHE))
+
+
+def _words(mention: Wording) -> set[int]:
+    return {mention.key, mention.anchor, mention.first_name, mention.initials}
 
 
 @dataclass(slots=True, eq=False)
@@ -36,20 +48,42 @@ class Chain:
     """1 to 4 for the kind of its last third-person pronoun; 5 if it has only others."""
     naming: int = 0
     """1 if it has a common noun, 2 if a name."""
+    uses: list[int] = field(default_factory=lambda: [0] * len(SURE_OF_HEAD))
+    """How often it has had each third-person pronoun."""
     genders: int = 0
-    """A bit each for `he` and `she`, if some mention agrees with it."""
+    """A bit each for `he` and `she`, if some noun agrees with it."""
+    words: set[int] = field(default_factory=set)
 
     def add(self, number: int, mention: Wording) -> None:
         kind = mention.kind
         self.size += 1
         self.latest = number
-        self.genders |= fitting_pronouns(kind, mention.agreement)
         if kind > Kind.OTHER:
             self.naming = max(self.naming, 2 if kind == Kind.NAME else 1)
+            self.genders |= _fitting_genders(kind, mention.agreement)
+            if len(self.words) < _MOST_WORDS:
+                self.words |= _words(mention)
         elif kind <= Kind.THEY:
             self.pronoun = kind + 1
+            self.uses[kind] += 1
         elif kind < Kind.OTHER:
             self.pronoun = self.pronoun or 5
+
+    def fit(self, mention: Wording) -> float:
+        """The factor on the odds that a mention joins this chain."""
+        kind = mention.kind
+        if kind > Kind.THEY:
+            is_stranger = kind > Kind.OTHER and self.naming and self.words.isdisjoint(_words(mention))
+            return OTHER_WORDS if is_stranger else 1
+        fit = OTHER_PRONOUN if 2 * self.uses[kind] < sum(self.uses) else 1
+        if (
+            kind <= Kind.SHE
+            and self.naming == 1
+            and self.uses[kind] < SETTLED
+            and not self.genders >> kind & 1
+        ):
+            fit *= NO_NOUN_AGREES
+        return fit
 
 
 class Linked(NamedTuple):
@@ -81,9 +115,9 @@ class Linker:
         if mention.kind in SURE_OF_HEAD:
             if mention.kind == Kind.IT and mention.function == Function.EXPLETIVE:
                 antecedents = []
-            chain, beliefs = _resolve_pronoun(mention.kind, antecedents)
+            chain, beliefs = _resolve_pronoun(mention, antecedents)
         elif antecedents:
-            chain = _best(_support(antecedents), SURE_OF_LINK)
+            chain = _best(_fitted(_support(antecedents), mention), SURE_OF_LINK)
         if chain is None:
             chain = Chain(self._chains)
             self._chains += 1
@@ -93,11 +127,11 @@ class Linker:
         return chain.id
 
 
-def _resolve_pronoun(kind: Kind, antecedents: Antecedents) -> tuple[Chain | None, dict[Chain, float]]:
-    if kind <= Kind.SHE:
-        antecedents = _with_gender(kind, antecedents)
-    beliefs = _beliefs(antecedents)
-    if chain := _best(beliefs, SURE_OF_HEAD[kind]):
+def _resolve_pronoun(mention: Wording, antecedents: Antecedents) -> tuple[Chain | None, dict[Chain, float]]:
+    # Inherited beliefs are fitted too, or one wrong link would carry all the pronouns after it.
+    fitted = _fitted(_beliefs(antecedents), mention)
+    beliefs = {chain: belief for chain, belief in fitted.items() if belief > NEGLIGIBLE}
+    if chain := _best(beliefs, SURE_OF_HEAD[mention.kind]):
         beliefs = {other: belief * (1 - COMMITMENT) for other, belief in beliefs.items()}
         beliefs[chain] += COMMITMENT
         return chain, beliefs
@@ -105,18 +139,10 @@ def _resolve_pronoun(kind: Kind, antecedents: Antecedents) -> tuple[Chain | None
     return _best(_support([pair for pair in antecedents if not pair[0].chain.naming]), SURE_OF_LINK), beliefs
 
 
-def _with_gender(kind: Kind, antecedents: Antecedents) -> Antecedents:
-    """The network sees single mentions, but a first name earlier in the chain may settle the gender."""
-    scaled = [
-        (
-            linked,
-            probability
-            * (WRONG_GENDER if linked.chain.naming and not linked.chain.genders >> kind & 1 else 1),
-        )
-        for linked, probability in antecedents
-    ]
-    total = 1 - sum(before for _, before in antecedents) + sum(after for _, after in scaled)
-    return [(linked, probability / total) for linked, probability in scaled]
+def _fitted(support: dict[Chain, float], mention: Wording) -> dict[Chain, float]:
+    scaled = {chain: probability * chain.fit(mention) for chain, probability in support.items()}
+    total = 1 - sum(support.values()) + sum(scaled.values())
+    return {chain: probability / total for chain, probability in scaled.items()}
 
 
 def _support(antecedents: Antecedents) -> dict[Chain, float]:
@@ -132,7 +158,7 @@ def _beliefs(antecedents: Antecedents) -> dict[Chain, float]:
         for chain, belief in (linked.beliefs or {linked.chain: 1.0}).items():
             if chain.naming:
                 beliefs[chain] = beliefs.get(chain, 0) + probability * belief
-    return {chain: belief for chain, belief in beliefs.items() if belief > NEGLIGIBLE}
+    return beliefs
 
 
 def _best(support: dict[Chain, float], threshold: float) -> Chain | None:

@@ -61,6 +61,11 @@ PRONOUN_KINDS = {
     **dict.fromkeys(("we", "us", "our", "ours", "ourselves"), Kind.WE),
     **dict.fromkeys(("you", "your", "yours", "yourself", "yourselves"), Kind.YOU),
 }
+TITLES = {
+    **dict.fromkeys(("mr", "sir", "lord"), Being.MALE),
+    **dict.fromkeys(("mrs", "ms", "miss", "madam", "dame"), Being.FEMALE),
+    **dict.fromkeys(("dr", "professor", "president", "senator", "commissioner", "minister"), Being.PERSON),
+}
 DEFINITE_WORDS = frozenset({"the", "this", "that", "these", "those", *PRONOUN_KINDS})
 
 
@@ -163,6 +168,9 @@ def agreement_of(tokens: Sequence[Token], place: Place, kind: Kind) -> int:
                 break
             if token.being >= Being.MALE or (token.being == Being.PERSON and being == Being.UNKNOWN):
                 being = token.being
+    if kind == Kind.NAME and being < Being.PERSON and place.first < place.anchor:
+        # `Mrs Hall` is no building, and `President Ford` no firm.
+        being = TITLES.get(tokens[place.anchor - 1].lower.rstrip("."), being)
     return 2 * being + (
         head.is_plural
         or head.lower in ("people", "police")

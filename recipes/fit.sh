@@ -10,7 +10,10 @@ options+=("${@:4}")
 
 # Resuming with other data or options would give a model that no one command describes.
 mkdir -p "$out/checkpoints"
-stamp="$(cat "$bin"/encoder.json "$bin"/data/train* | cksum) ${options[*]}"
+stamp=$(cat "$bin"/encoder.json "$bin"/data/train* | cksum)
+for option in "${options[@]}"; do
+  if [[ -f $option ]]; then stamp+=" $(cksum < "$option")"; else stamp+=" $option"; fi
+done
 if [[ -e $out/checkpoints/checkpoint_last.pt && $(cat "$out/checkpoints/stamp") != "$stamp" ]]; then
   echo "error: $out was trained on other data or with other options; remove it, or choose another folder" >&2
   exit 1

@@ -27,7 +27,7 @@ from docctx.transfer.reading.screening import load_pairs
 NAMES = scoring.RuleFeatures._fields + scoring.JoinFeatures._fields
 FIXED = ("uncovered", "scope_clashes", "unheaded")
 """F1 cannot tell how much these matter."""
-DECAY = 0.002
+DECAY = 0.02
 
 
 def candidate_lists(grammar, pairs):
@@ -56,8 +56,8 @@ def tuned(lists, start):
         shared, size = np.einsum("ic,ickv->vk", chances, counts)
         gains = (200 * (counts[..., 0] - shared / size * counts[..., 1]) / size).sum(-1)
         slopes = chances * (gains - (chances * gains).sum(1, keepdims=True))
-        value = (200 * shared / size).sum() - DECAY * 10 * weights @ weights
-        return -value, 2 * DECAY * 10 * weights - np.einsum("ic,icf->f", slopes, features)
+        value = (200 * shared / size).sum() - DECAY * weights @ weights
+        return -value, 2 * DECAY * weights - np.einsum("ic,icf->f", slopes, features)
 
     bounds = [
         (weight, weight) if name in FIXED else (None, None) for name, weight in zip(NAMES, start, strict=True)

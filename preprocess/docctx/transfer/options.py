@@ -29,7 +29,7 @@ class ExtractionOptions:
     method: str = option("sga", "subgraph or predicate-phrase alignment, or the baseline", choices=METHODS)
     max_order: int = option(MAX_ORDER, "the most nodes on a side of a rule", type=int, metavar="N")
     min_count: int = option(
-        2, "how often a rule of over three nodes, or from several, must occur", type=int, metavar="N"
+        2, "how often a rule must occur, unless it is from one node to one or two", type=int, metavar="N"
     )
     min_phi2: float = option(0.001, "sga: the least weighted phi-squared", type=float, metavar="X")
     max_translations: int = option(8, "the most rules for one source side", type=int, metavar="N")

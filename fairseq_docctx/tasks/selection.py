@@ -1,5 +1,7 @@
 """Which directions and lines of a data-bin a run uses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from docctx.encoding.databin import DataBin
@@ -12,7 +14,8 @@ from fairseq_docctx.tasks.config import TranslationConfig
 def training_bitexts(databin: DataBin, split: str, cfg: TranslationConfig) -> list[Bitext]:
     bitexts = _learnable(databin, split, _trained_directions(databin, split, cfg), cfg)
     if not any(len(bitext.lines) for bitext in bitexts):
-        raise OptionError(f"no {split} pair of {cfg.data} is within the length limits; raise --max-tokens")
+        cure = "raise --max-tokens" + ", or keep more pairs" * any(stored.selected for stored in databin.sets)
+        raise OptionError(f"no {split} pair of {cfg.data} is within the length limits; {cure}")
     return bitexts
 
 
@@ -57,7 +60,9 @@ def _learnable(
         min(limit, cfg.max_tokens or limit) for limit in (cfg.max_source_positions, cfg.max_target_positions)
     ]
     bitexts = [
-        Bitext.load(databin, stored, *pair) for pair in directions for stored in databin.find(split, *pair)
+        replace(Bitext.load(databin, stored, *pair), lines=databin.kept_lines(stored, *pair))
+        for pair in directions
+        for stored in databin.find(split, *pair)
     ]
     for bitext in bitexts:
         bitext.keep_learnable(*limits)

@@ -152,7 +152,8 @@ def _unequal(
     if first_odd_blank:
         place = f"they may part at line {first_odd_blank:,}, which is blank on one side only"
     # A side that ended among blank lines has fewer than `number`, so a file is counted anew.
-    texts = (text for _, text, _ in files[short].segments()) if files[short].path else repeat("", number - 1)
+    is_file = (path := files[short].path) and path.is_file()
+    texts = (text for _, text, _ in files[short].segments()) if is_file else repeat("", number - 1)
     counts, has_returns = 0, False
     for text in texts:
         counts, has_returns = counts + 1, has_returns or "\r" in text

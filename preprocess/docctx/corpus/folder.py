@@ -3,13 +3,14 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from docctx.corpus import markup
 from docctx.corpus.documents import has_document_marks, into_blocks, read_rows, without_trailing_blanks
+from docctx.corpus.keep import keep_file_names
 from docctx.corpus.lines import DECOMPRESSORS
 from docctx.corpus.sides import Side
 from docctx.errors import InputError
@@ -44,6 +45,9 @@ class ParallelFiles:
     docids: Path | None
     back_translated: bool = False
     needs_documents: bool = True
+    stem: str = ""
+    keep_files: Mapping[tuple[str, str], Path] = field(default_factory=dict)
+    """For the directions that train on a selection of the pairs."""
 
     @property
     def sources(self) -> list[str]:
@@ -87,7 +91,14 @@ def find_files(
             sources = {source for source, _ in served}
             used = [sides[code] for code in sorted(sides) if any(code in pair for pair in served)]
             used = [side if side.language in sources else replace(side, factor_files={}) for side in used]
-            found.append(ParallelFiles(name, split, served, used, paths.get(f"{stem}.docids")))
+            keep_files = {
+                pair: paths[file]
+                for pair in served
+                for file in reversed(keep_file_names(stem, *pair))
+                if file in paths and split == "train"
+            }
+            docids = paths.get(f"{stem}.docids")
+            found.append(ParallelFiles(name, split, served, used, docids, stem=stem, keep_files=keep_files))
     for split, stem in groups:
         sides = groups[split, stem][0]
         if found and sides and not any(files.split == split for files in found):

@@ -1,7 +1,7 @@
 """The data-bin: encoded corpora that are memory-mapped, and the manifest that lists them."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,8 @@ class StoredSet:
     sources: list[str]
     targets: list[str]
     back_translated: bool
+    selected: list[str] = field(default_factory=list)
+    """The pairs that have a keep file."""
 
     def path(self, folder: Path, role: str, language: str, column: str) -> Path:
         return folder / "data" / f"{self.split}{self.number}.{language}.{role}.{column}"
@@ -97,6 +99,13 @@ class DataBin:
     def sentence_lengths(self, stored: StoredSet, language: str) -> Ids:
         """The length of each source without its context and the tags before it."""
         return self._map(stored.path(self.folder, "source", language, "own"), LENGTH_TYPE, stored.lines)
+
+    def kept_lines(self, stored: StoredSet, source: str, target: str) -> Ids:
+        """The lines that are examples of a direction: all of them, unless its corpus had a keep file."""
+        lines = np.arange(stored.lines, dtype=np.uint32)
+        if (pair := f"{source}-{target}") not in stored.selected:
+            return lines
+        return lines[self._map(stored.path(self.folder, "pair", pair, "keep"), "u1", stored.lines) > 0]
 
     def _sequences(self, stored: StoredSet, role: str, language: str, streams: int) -> Sequences:
         lengths = self._map(stored.path(self.folder, role, language, "lengths"), LENGTH_TYPE, stored.lines)

@@ -8,8 +8,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from docctx.annotator import Rendering
 from docctx.corpus.folder import ParallelFiles, find_files
+from docctx.corpus.keep import read_keep_file
 from docctx.encoding import databin
 from docctx.encoding.encoder import FOLDER, TextEncoder
 from docctx.encoding.pieces import Pieces, learn_pieces
@@ -172,6 +175,7 @@ def _write_sets(
                 files.sources,
                 files.targets,
                 files.back_translated,
+                list(map("-".join, files.keep_files)),
             )
             path, written = partial(stored.path, jobs.folder), 0
             for block in pool.map(partial(jobs.encode, files.sources, files.targets), files.blocks()):
@@ -186,6 +190,13 @@ def _write_sets(
                 progress.update(len(lengths))
             if written != count:
                 raise InputError(f"{files.sides[0].name} changed while it was being read; run again")
+            for pair, keep_file in zip(
+                stored.selected if count else (), files.keep_files.values(), strict=False
+            ):
+                kept = read_keep_file(keep_file, count)
+                databin.append(path("pair", pair, "keep"), kept.view(np.uint8), "u1")
+                has_text = np.fromfile(path("source", pair.split("-")[0], "own"), databin.LENGTH_TYPE) > 0
+                summary.deselected[files.corpus, pair] += int((has_text & ~kept).sum())
             stored_sets += [stored] * bool(count)
     databin.write_manifest(jobs.folder, stored_sets)
     return summary

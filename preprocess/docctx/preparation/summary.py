@@ -19,6 +19,8 @@ class Summary:
         """By split and source language."""
         self.left_out: Counter[tuple[str, str, str]] = Counter()
         """Training pairs by corpus, direction and reason."""
+        self.deselected: Counter[tuple[str, str]] = Counter()
+        """Training pairs that a keep file drops, by corpus and direction."""
         self._first_lines: dict[tuple[str, str, str], list[int]] = defaultdict(list)
 
     def add(self, files: ParallelFiles, lines_before: int, block: EncodedBlock) -> None:
@@ -51,7 +53,9 @@ class Summary:
         for key, count in self.left_out.items():
             lines = ", ".join(map(str, self._first_lines[key])) + ", ..." * (count > LISTED_LINES)
             yield f"left out of training: {count:,} {key[1]} pairs of {key[0]} that {key[2]} (lines {lines})"
-        if not self.left_out and any(split == "train" for split, _ in self.tallies):
+        for (corpus, pair), count in (+self.deselected).items():
+            yield f"left out of training: {count:,} {pair} pairs of {corpus} that a keep file makes context only"
+        if not self.left_out and not +self.deselected and any(split == "train" for split, _ in self.tallies):
             yield "left out of training: nothing"
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from zlib import crc32
 
 from docctx.corpus.folder import ParallelFiles
+from docctx.corpus.keep import read_keep_file
 from docctx.passage import Block, Passage
 from docctx.pipeline.registry import WORD_FACTORS
 from docctx.preparation.progress import line_progress
@@ -85,6 +86,8 @@ def survey(sets: Sequence[ParallelFiles], with_context: bool) -> Survey:
                 found.given.update(*map(given_layers, block.values()))
                 if files.split == "train":
                     found.sample.offer(block)
+            for path in set(files.keep_files.values()):
+                read_keep_file(path, found.lines[-1])
     for files in sets:
         if not files.has_documents:
             logger.log(

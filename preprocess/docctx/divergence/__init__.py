@@ -1,0 +1,1 @@
+"""Scoring sentence pairs for equivalence of meaning, and selecting the best of them."""

@@ -1,0 +1,72 @@
+"""The pairs that docctx-filter is given: two files, or the training text of a corpus folder."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from docctx.corpus.documents import read_rows
+from docctx.corpus.folder import ParallelFiles, find_files
+from docctx.corpus.sides import Side
+from docctx.divergence.words import TextPair
+from docctx.errors import InputError, OptionError
+from docctx.languages import language_code
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Bitext:
+    languages: tuple[str, str]
+    sets: Sequence[ParallelFiles]
+    """Each has the source side first."""
+    folder: Path | None = None
+
+    @classmethod
+    def open(
+        cls, source: str, target: str, inputs: Sequence[Location], docids: Location | None = None
+    ) -> "Bitext":
+        """`inputs` are a corpus folder, or a source file and a target file. `-` is standard input."""
+        languages = language_code(source), language_code(target)
+        if languages[0] == languages[1]:
+            raise OptionError(f"-s and -t are both {source}; give the language of each side")
+        if len(inputs) == 1 and Path(inputs[0]).is_dir():
+            if docids:
+                raise OptionError("a corpus folder has its own train.docids; leave out --docids")
+            return cls(languages, _training_sets(Path(inputs[0]), languages), Path(inputs[0]))
+        if len(inputs) != 2 or list(inputs) == ["-", "-"]:
+            raise OptionError(
+                f"{' '.join(map(str, inputs))}: give a corpus folder, or a source file and a target file"
+            )
+        sides = [
+            Side(code, None if name == "-" else Path(name))
+            for code, name in zip(languages, inputs, strict=True)
+        ]
+        ids = Path(docids) if docids else None
+        return cls(languages, [ParallelFiles("", "train", [languages], sides, ids, stem="train")])
+
+    @property
+    def is_rereadable(self) -> bool:
+        paths = [side.path for files in self.sets for side in files.sides]
+        return all(path and (path.is_file() or not path.exists()) for path in paths)
+
+    def count(self) -> int:
+        """One quick pass, which finds bad input before any slow work."""
+        return sum(1 for _ in self.pairs())
+
+    def pairs(self) -> Iterator[TextPair]:
+        """One for each line, blank ones too."""
+        return (pair for files in self.sets for pair in pairs_of(files))
+
+
+def pairs_of(files: ParallelFiles) -> Iterator[TextPair]:
+    return ((row.segments[0][1], row.segments[1][1]) for row in read_rows(files.sides, files.docids))
+
+
+def _training_sets(folder: Path, languages: tuple[str, str]) -> list[ParallelFiles]:
+    sets = [files for files in find_files(folder, "", [languages], ()) if files.split == "train"]
+    if not sets:
+        raise InputError(f"{folder} has no train.{languages[0]} and train.{languages[1]}; name the two files")
+    for files in sets:
+        files.sides.sort(key=lambda side: languages.index(side.language))
+    return sets

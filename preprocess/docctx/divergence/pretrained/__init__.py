@@ -1,0 +1,1 @@
+"""The default scorer: word-to-word similarities in a pretrained multilingual encoder."""

@@ -1,0 +1,271 @@
+"""docctx-filter, and the way of its result into training."""
+
+import gzip
+import io
+import json
+import shutil
+from contextlib import redirect_stdout
+from types import SimpleNamespace
+from unicodedata import normalize
+
+import pytest
+
+from commands import ROOT, file_bytes, run, write_files
+from divergence_text import DROPPED, GOOD, UNRELATED, parallel_pairs, write_encoder, write_pairs
+from docctx.cli.filter import main
+from docctx.divergence import scoring
+from docctx.divergence.options import ScoringOptions
+from docctx.divergence.pretrained.download import LABSE
+from docctx.divergence.scoring import score_pairs
+from docctx.encoding.databin import DataBin
+from docctx.errors import InputError
+from docctx.options import AnnotationOptions
+from docctx.preparation.prepare import prepare
+
+SAMPLES = ROOT / "tests" / "samples" / "format-1" / "scorers"
+
+
+def docctx_filter(action, *arguments, languages=("en", "fr")):
+    """In this process, which keeps the language identifier and PyTorch loaded."""
+    workers = ["--workers", "1"] * (action != "train")
+    with redirect_stdout(io.StringIO()) as out:
+        main([action, "-s", languages[0], "-t", languages[1], *workers, *map(str, arguments)])
+    return out.getvalue().splitlines()
+
+
+def refusal(*arguments, **settings):
+    with pytest.raises(SystemExit) as stop:
+        docctx_filter(*arguments, **settings)
+    assert str(stop.value).startswith("error: ") and "\n" not in str(stop.value)
+    return str(stop.value)
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """The options that name each kind of scorer."""
+    folder = tmp_path_factory.mktemp("scorers")
+    corpus, encoder = folder / "corpus", ["--encoder", write_encoder(folder / "encoder")]
+    write_pairs(corpus, parallel_pairs(700))
+    for kind, more in (("fast", []), ("paper", ["--epochs", 3]), ("pretrained", [*encoder, "--sample", 300])):
+        docctx_filter("train", corpus, "--scorer", kind, "--destdir", folder / kind, *more)
+    return {kind: ["--model", folder / kind] for kind in ("fast", "paper")} | {
+        "pretrained": ["--model", folder / "pretrained", *encoder]
+    }
+
+
+@pytest.fixture
+def files(tmp_path):
+    return write_pairs(tmp_path / "a folder", [GOOD, DROPPED, UNRELATED])
+
+
+@pytest.mark.parametrize("kind", ["fast", "paper", "pretrained"])
+def test_each_scorer_learns_without_labels_to_tell_new_pairs_apart(kind, models, tmp_path):
+    good = list(parallel_pairs(40, seed=2))
+    cut = [(source, target.split(",")[0] + ".") for source, target in good if "," in target]
+    shifted = [(first[0], second[1]) for first, second in zip(good[::2], good[1::2], strict=True)]
+    for pairs, is_equivalent in ((good, True), (cut, False), (shifted, False)):
+        scores = docctx_filter("score", *write_pairs(tmp_path, pairs), *models[kind])
+        assert sum((float(score) >= 0.5) == is_equivalent for score in scores) >= 0.8 * len(pairs)
+
+
+@pytest.mark.parametrize("kind", ["fast", "pretrained"])
+def test_words_without_a_counterpart_are_marked_in_either_direction(kind, models, files):
+    good, dropped, _ = (row.split("\t") for row in docctx_filter("score", *files, "--words", *models[kind]))
+    assert tuple(good[1:]) == GOOD
+    assert "queen hides 12 keys, ⟦behind" in dropped[1] and dropped[2] == DROPPED[1]
+    printed = docctx_filter("score", *files[::-1], "--words", "--json", *models[kind], languages=("FR", "EN"))
+    record = json.loads(printed[1])
+    assert record["score"] == float(dropped[0]) and [25, 31, "behind"] in record["target_unmatched"]
+
+
+@pytest.mark.parametrize("kind", ["fast", "paper", "pretrained"])
+def test_hopeless_pairs_score_zero_and_odd_ones_raise_nothing(kind, models, tmp_path):
+    hopeless = [("", ""), (GOOD[0], ""), (GOOD[0], GOOD[0]), GOOD[::-1], ("word " * 200_000, GOOD[1])]
+    odd = [("a", "à"), ("[SEP] <b_crf> | 猫\u2028x", "𝒳\r\t[CLS]"), (GOOD[0] * 40, GOOD[1] * 40)]
+    scores = list(map(float, docctx_filter("score", *write_pairs(tmp_path, hopeless + odd), *models[kind])))
+    assert scores[:5] == [0] * 5 and len(scores) == 8 and all(0 <= score <= 1 for score in scores)
+
+
+def test_windows_files_and_decomposed_accents_give_the_same_scores(models, files, tmp_path):
+    text = "\ufeff" + normalize("NFD", files[1].read_text().strip().replace("\n", "\r\n"))
+    (tmp_path / "odd.gz").write_bytes(gzip.compress(text.encode()))
+    clean = docctx_filter("score", *files, *models["fast"])
+    assert docctx_filter("score", files[0], tmp_path / "odd.gz", *models["fast"]) == clean
+
+
+def test_mistakes_are_refused_in_one_line_before_any_score(models, files, tmp_path):
+    longer = write_pairs(tmp_path / "longer", [GOOD] * 4)
+    assert "has 3 lines but" in refusal("score", files[0], longer[1], *models["fast"])
+    assert "trained on en-fr, not en-de" in refusal("score", *files, *models["fast"], languages=("en", "de"))
+    assert "is not a docctx scorer" in refusal("score", *files, "--model", tmp_path)
+    assert "whole pairs only" in refusal("score", *files, "--words", *models["paper"])
+    assert "--cascade needs" in refusal("score", *files, "--cascade")
+    assert "name it with --encoder" in refusal("score", *files, *models["pretrained"][:2])
+    other = write_encoder(tmp_path / "other", seed=2)
+    assert "for which the scorer was made" in refusal("score", *files, "--encoder", other)
+    assert "only 3 distinct pairs" in refusal("train", *files, "--destdir", tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_cascade_asks_the_second_scorer_about_doubtful_pairs_only(models, files, monkeypatch):
+    monkeypatch.setattr(scoring, "SHIPPED", models["pretrained"][1])
+    fast, slow = (docctx_filter("score", *files, *models[kind]) for kind in ("fast", "pretrained"))
+    cascade = [*models["fast"], "--cascade", *models["pretrained"][2:], "--doubt", 0.5, 1]
+    assert docctx_filter("score", *files, *cascade) == [slow[0], *fast[1:]] != fast
+
+
+def test_scoring_streams_and_a_second_run_resumes_from_the_cache(models, monkeypatch):
+    options, endless = ScoringOptions(model=models["fast"][1]), 10**12
+    first = next(score_pairs(parallel_pairs(endless, seed=3), "en", "fr", options))
+    monkeypatch.delattr(scoring.Job, "_judge")
+    assert next(score_pairs(parallel_pairs(endless, seed=3), "en", "fr", options)) == first
+
+
+def test_workers_and_dask_print_what_one_process_does(models, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    arguments = (
+        "score",
+        *write_pairs(tmp_path, parallel_pairs(1100, seed=4)),
+        "--any-language",
+        *models["fast"],
+    )
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "dask")}
+    printed = []
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, processes=False, protocol="tcp://", **settings
+    ) as cluster:
+        for name, more in enumerate([[], ["--workers", 2], ["--dask", cluster.scheduler_address]]):
+            monkeypatch.setenv("DOCCTX_CACHE", str(tmp_path / str(name)))
+            printed.append(docctx_filter(*arguments, *more))
+        assert cluster.scheduler.task_prefixes
+    assert printed[0] == printed[1] == printed[2] and len(printed[0]) == 1100
+
+
+def test_the_command_reads_one_side_from_a_pipe(models, files):
+    printed = run(
+        "docctx-filter",
+        "score",
+        "-s",
+        "en",
+        "-t",
+        "fr",
+        "-",
+        files[1],
+        *models["fast"],
+        stdin=files[0].read_text(),
+    )
+    assert printed.lines == docctx_filter("score", *files, *models["fast"])
+
+
+def test_the_same_corpus_and_seed_give_the_same_scorer(models, tmp_path):
+    docctx_filter("train", models["fast"][1].with_name("corpus"), "--destdir", tmp_path)
+    assert file_bytes(tmp_path) == file_bytes(models["fast"][1])
+
+
+@pytest.mark.parametrize("kind", ["fast", "paper", "pretrained"])
+def test_a_stored_scorer_still_gives_its_scores_and_a_newer_one_is_refused(kind, files, tmp_path):
+    encoder = ["--encoder", SAMPLES / "encoder"] * (kind == "pretrained")
+    scores = list(map(float, docctx_filter("score", *files, "--model", SAMPLES / kind, *encoder)))
+    assert scores == pytest.approx(json.loads((SAMPLES / "scores.json").read_text())[kind], abs=0.03)
+    description = shutil.copytree(SAMPLES / kind, tmp_path / "newer") / "scorer.json"
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"version": 99}))
+    assert "upgrade" in refusal("score", *files, "--model", description.parent)
+
+
+def test_the_default_scorer_finds_small_differences(tmp_path):
+    from huggingface_hub import try_to_load_from_cache
+
+    if not try_to_load_from_cache(LABSE, "model.safetensors"):
+        pytest.skip("LaBSE (1.9 GB) is not in the Hugging Face cache; docctx-filter score fetches it")
+    english = "The library opens at 9 and closes late on Fridays."
+    french = [
+        "La bibliothèque ouvre à 9 h et ferme tard le vendredi.",
+        "La bibliothèque ouvre à 9 h et ferme tard le vendredi, sauf pendant les vacances scolaires.",
+        "La bibliothèque ouvre à 9 h.",
+        "La piscine sera rénovée l'année prochaine.",
+    ]
+    printed = docctx_filter("score", *write_pairs(tmp_path, [(english, line) for line in french]), "--words")
+    assert [float(row.split("\t")[0]) >= 0.5 for row in printed] == [True, False, False, False]
+    assert "⟦" not in printed[0] and "vacances scolaires⟧" in printed[1].partition("vendredi")[2]
+
+
+@pytest.fixture
+def documents(tmp_path):
+    """The antecedent of "it" is in a pair that scores badly."""
+    return write_files(
+        tmp_path / "talks",
+        train_en="The agenda was adopted.\nHowever, it was later revised.\n\nThe plan was rejected.\nThanks.\n\n",
+        train_fr="Il fait beau.\nIl a cependant été révisé.\n\nLe plan a été rejeté.\nAu revoir.\n\n",
+        dev_en="The plan was adopted.\n",
+        dev_fr="Le plan a été adopté.\n",
+        scores="0.1\n0.9\n0\n0.7\n0.45\n0\n",
+    )
+
+
+def test_select_keeps_a_fraction_or_all_above_a_threshold_and_shows_each_band(documents, tmp_path):
+    def kept(*rule):
+        report = docctx_filter("select", documents, "--scores", documents / "scores", "--destdir", out, *rule)
+        return (out / "train.en-fr.keep").read_text().split(), report
+
+    out = tmp_path / "selected"
+    assert kept("--fraction", 0.75)[0] == list("010110")
+    assert kept("--threshold", 0)[0] == list("110110")
+    marks, report = kept()
+    assert marks == list("010100") and report[0].startswith("kept 2 of 4 pairs (50.0%)")
+    assert ["0.4-0.5", "1", "0", "#" * 10] in [line.split() for line in report]
+    assert "0.1-0.2\n  line 1: 0.100\n    The agenda was adopted.\n    Il fait beau." in "\n".join(report)
+    assert file_bytes(documents).items() < file_bytes(out).items()
+
+
+def test_select_scores_two_files_itself_and_takes_their_docids(models, files, tmp_path):
+    (ids := tmp_path / "ids").write_text("a\na\nb\n")
+    docctx_filter("select", *files, "--docids", ids, "--destdir", tmp_path / "out", *models["fast"])
+    written = file_bytes(tmp_path / "out")
+    assert (written["train.en-fr.keep"], written["train.docids"]) == (b"1\n0\n0\n", b"a\na\nb\n")
+    assert written["train.en-fr.scores"].decode().split() == docctx_filter("score", *files, *models["fast"])
+
+
+@pytest.mark.parametrize(
+    ("scores", "cause"),
+    [
+        ("1\n1\n", "has 2 scores but"),
+        ("1\n" * 7, "has 7 scores"),
+        ("1\nnan\n", "line 2"),
+        ("0\n" * 6, "no pair"),
+    ],
+)
+def test_select_refuses_scores_that_do_not_fit_and_writes_nothing(scores, cause, documents, tmp_path):
+    (documents / "scores").write_text(scores)
+    assert cause in refusal(
+        "select", documents, "--scores", documents / "scores", "--destdir", tmp_path / "o"
+    )
+    assert not (tmp_path / "o").exists()
+
+
+def test_a_dropped_pair_is_no_example_but_still_context_and_antecedent(documents, tmp_path):
+    from fairseq_docctx.tasks.config import TranslationConfig
+    from fairseq_docctx.tasks.selection import training_bitexts, validation_bitexts
+
+    docctx_filter("select", documents, "--scores", documents / "scores", "--destdir", tmp_path / "selected")
+    options = AnnotationOptions(coref="tags", context=1)
+    prepare([documents], "en-fr", tmp_path / "whole", options, vocab_size=400)
+    summary = prepare([tmp_path / "selected"], "en-fr", tmp_path / "bin", options, vocab_size=400)
+    assert (
+        "left out of training: 2 en-fr pairs" in str(summary) and summary.tallies["train", "en"]["coref"] == 1
+    )
+    assert file_bytes(tmp_path / "whole" / "data").items() < file_bytes(tmp_path / "bin" / "data").items()
+
+    prepare([tmp_path / "selected"], "en-fr,fr-en", tmp_path / "both", vocab_size=400)
+    config = SimpleNamespace(**vars(TranslationConfig()) | {"max_tokens": None, "train_subset": "train"})
+    databin = DataBin(tmp_path / "both")
+    assert [bitext.lines.tolist() for bitext in training_bitexts(databin, "train", config)] == [[1, 3]] * 2
+    assert [bitext.lines.tolist() for bitext in validation_bitexts(databin, "valid", config)] == [[0]] * 2
+
+
+@pytest.mark.parametrize(
+    ("marks", "cause"), [("1\n0\n", "has 2 lines"), ("1\n" * 6, "has 6"), ("1\nx\n", "line 2")]
+)
+def test_prepare_refuses_a_keep_file_of_another_corpus(marks, cause, documents, tmp_path):
+    (documents / "train.fr-en.keep").write_text(marks)
+    with pytest.raises(InputError, match=cause):
+        prepare([documents], "en-fr", tmp_path / "bin")

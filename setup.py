@@ -43,6 +43,7 @@ setup(
         "dev": [
             "hypothesis",
             "mypy",
+            "networkx",
             "psutil",
             "pytest",
             "pytest-xdist",

@@ -7,6 +7,4 @@ from docctx.errors import BackendError
 
 def require_extra() -> None:
     if not (find_spec("delphin") and find_spec("penman")):
-        raise BackendError(
-            "MRS needs PyDelphin and Penman; install them with: pip install 'fairseq-docctx[transfer]'"
-        )
+        raise BackendError("MRS needs PyDelphin and Penman; install them with: pip install pydelphin penman")

@@ -10,6 +10,7 @@ from fairseq_docctx.tasks import translation
 __all__ = ["adam", "architectures", "cross_entropy", "schedule", "scorer", "translation"]
 
 compat.allow_checkpoints()
+compat.copy_checkpoints_whole()
 compat.silence_warnings()
 compat.accept_second_import(__path__)
 compat.set_defaults(

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from fairseq.data.data_utils_fast import batch_by_size_vec
 from fairseq.distributed import utils as distributed
+from fairseq.file_io import PathManager
 from fairseq.registry import REGISTRIES
 from omegaconf import OmegaConf
 
@@ -30,6 +31,21 @@ def allow_checkpoints() -> None:
         return split(OmegaConf.to_container(value) if OmegaConf.is_config(value) else value, tensors)
 
     distributed._split_tensors_from_obj = split_plain
+
+
+def copy_checkpoints_whole() -> None:
+    """fairseq copies over checkpoint_last.pt and checkpoint_best.pt in place: a kill or a full disk ruins them."""
+    copy = PathManager.copy
+
+    def copy_whole(source: str, destination: str, overwrite: bool = False) -> bool:
+        if not overwrite or not PathManager.supports_rename(destination):
+            return copy(source, destination, overwrite)
+        copied = copy(source, f"{destination}.tmp", overwrite)
+        if copied:
+            PathManager.rename(f"{destination}.tmp", destination)
+        return copied
+
+    PathManager.copy = staticmethod(copy_whole)
 
 
 def accept_second_import(package_path: MutableSequence[str]) -> None:

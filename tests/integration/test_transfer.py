@@ -343,7 +343,7 @@ def test_without_the_extra_help_works_and_the_command_says_how_to_get_it():
         for flag in (["--help"], [])
     )
     assert helped.returncode == 0 and refused.returncode == 1
-    assert refused.stderr.count("\n") == 1 and "fairseq-docctx[transfer]" in refused.stderr
+    assert refused.stderr.count("\n") == 1 and "pip install pydelphin penman" in refused.stderr
 
 
 def test_the_recipe_prints_its_table_and_extraction_is_repeatable(toy, tmp_path):

@@ -11,5 +11,5 @@ export TRAIN_OPTIONS="--encoder-embed-dim 128 --encoder-ffn-embed-dim 384 --lr 4
 export TUNE_OPTIONS="--lr 2e-3 --warmup-updates 50" CONTRASTIVE=$data/contrapro-enfr
 export REPORT_OPTIONS="--items odd --lines 2000 --metrics bleu,chrf,meteor,pronouns ${REPORT_OPTIONS:-}"
 "$(dirname "$0")/ablate.sh" "$data/europarl-enfr" en-fr "$out" \
-  "${SYSTEMS:-baseline context1 coref corefact gender topic7 gender+topic7+wb}" "${SEEDS:-1 2}" \
+  "${SYSTEMS:-baseline context1 coref gender topic7 gender+topic7+wb}" "${SEEDS:-1 2}" \
   --corpus "$data/subtitles-enfr" --wordnet-dir "$data/wordnets" "${@:3}"

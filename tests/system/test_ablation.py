@@ -47,7 +47,7 @@ def test_a_killed_ablation_resumes_and_reports_what_the_annotation_buys(toy_corp
             time.sleep(0.02)
         os.killpg(first.pid, signal.SIGKILL)
     printed = shell(*command, **settings)
-    assert "Loaded checkpoint" in (out / "systems/baseline/seed1/train.log").read_text()
+    assert (out / "systems/baseline/seed1/train.log").read_text().count('"valid_num_updates": "30"') == 1
     assert printed == (out / "report.md").read_text()
 
     arguments = ["--systems", "baseline", "gender", "--seeds", 1, "--pairs", "en-de", "--test", test]

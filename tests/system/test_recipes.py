@@ -15,10 +15,11 @@ def test_the_quickstart_ends_with_the_papers_example_and_its_table(tmp_path):
     printed = shell("recipes/quickstart.sh", tmp_path / "a folder")
     assert re.search(r"<b_crf> agenda <e_crf> it was later revised\. +Sie wurde", printed)
     assert re.search(r"<b_crf> proposal <e_crf> it was later revised\. +Er wurde", printed)
-    without, with_tags, chance = (
-        [float(cell) for cell in row.split()[-2:]] for row in printed.splitlines()[-3:]
+    assert re.search(r"it\|de:f,fr:m was later revised \. +Sie wurde", printed)
+    without, with_tags, with_gender, chance = (
+        [float(cell) for cell in row.split()[-2:]] for row in printed.splitlines()[-4:]
     )
-    assert min(with_tags) >= 95 and without == pytest.approx(chance, abs=10)
+    assert min(with_tags + with_gender) >= 95 and without == pytest.approx(chance, abs=10)
 
 
 def test_the_training_recipe_scores_each_pair_and_a_rerun_trains_no_more(toy_corpus, tmp_path):

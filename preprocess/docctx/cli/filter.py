@@ -32,9 +32,9 @@ def score_command(parser: ArgumentParser) -> Action:
 
         for pair, verdict in _verdicts(bitext, args):
             if args.json:
-                print(json.dumps(as_record(pair, verdict, args.words), ensure_ascii=False))
+                print(json.dumps(as_record(pair, verdict, args.words), ensure_ascii=False), flush=True)
             else:
-                print(as_row(pair, verdict, args.words))
+                print(as_row(pair, verdict, args.words), flush=True)
 
     return run
 

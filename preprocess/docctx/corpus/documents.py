@@ -42,7 +42,7 @@ def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row
                 if segments[0] is None:
                     continue
                 segments = tuple(segment or BLANK for segment in segments)
-            name = segments[naming][bool(docids)]
+            name = segments[naming][1] if docids else segments[naming][0]
             segments = segments[: len(sides)]
             blanks = [segment[1] for segment in segments].count("")
             if blanks == len(segments):

@@ -48,15 +48,13 @@ class Stage:
     @classmethod
     def open(cls, folder: Path, languages: tuple[str, str], options: ScoringOptions) -> "Stage":
         description = Description.read(folder)
-        mirrored, fingerprint = (
-            description.is_mirrored_for(languages, folder),
-            description.fingerprint(folder),
-        )
+        mirrored = description.is_mirrored_for(languages, folder)
+        fingerprint = description.fingerprint(folder)
         if options.words and description.scorer == "paper":
             raise OptionError("the paper's model judges whole pairs only; use another scorer with --words")
-        encoder = options.encoder and str(
-            Path(options.encoder).resolve() if Path(options.encoder).is_dir() else options.encoder
-        )
+        encoder = options.encoder
+        if encoder and Path(encoder).is_dir():  # A Dask worker has another working directory.
+            encoder = str(Path(encoder).resolve())
         if description.scorer == "pretrained":  # Once, before workers start and download it side by side.
             Source.load(folder).locate(encoder)
         return cls(folder.resolve(), description, fingerprint, mirrored, encoder, options.device)

@@ -53,6 +53,8 @@ def select(
     examples: int = 2,
 ) -> Report:
     """Copy the corpus to `destdir` with a keep file, for the best `fraction` or else for all from `threshold` up."""
+    if fraction is not None and not 0 < fraction <= 1:
+        raise OptionError(f"--fraction must be above 0 and at most 1, not {fraction}")
     if not bitext.is_rereadable:
         raise OptionError("select reads its input more than once; give files, not pipes")
     with output_folder(Path(destdir)) as folder:

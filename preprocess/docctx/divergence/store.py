@@ -1,5 +1,6 @@
 """A scorer's folder."""
 
+import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from zipfile import BadZipFile
@@ -58,5 +59,5 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         with np.load(path) as stored:
             return dict(stored)
-    except (ValueError, EOFError, BadZipFile):
+    except (ValueError, EOFError, BadZipFile, zlib.error):
         raise InputError(f"{path} is damaged; copy or train the scorer again") from None

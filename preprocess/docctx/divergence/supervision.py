@@ -10,7 +10,7 @@ import numpy as np
 
 from docctx.alignment import WordAligner
 from docctx.divergence.dictionary import learn_dictionary
-from docctx.divergence.screening import Screen
+from docctx.divergence.screening import MOST_CHARACTERS, Screen
 from docctx.divergence.synthetic import Example, edited, mismatches
 from docctx.divergence.words import TextPair, negations, stems
 from docctx.errors import InputError
@@ -32,13 +32,17 @@ class Supervision:
 
     @classmethod
     def sample(cls, pairs: Iterable[TextPair], screen: Screen, size: int, seed: int) -> "Supervision":
-        """From the `size` pairs with the lowest hashes: a fair sample that is drawn in one pass."""
+        """From the `size` distinct pairs with the lowest hashes: a fair sample that is drawn in one pass."""
         lowest: list[tuple[int, TextPair]] = []
-        for pair in filter(all, pairs):
-            entry = -int(digest(str(seed), *pair), 16), pair
-            (heapq.heappush if len(lowest) < size else heapq.heappushpop)(lowest, entry)
+        held: set[TextPair] = set()
+        for pair in pairs:
+            if all(0 < len(text) <= MOST_CHARACTERS for text in pair) and pair not in held:
+                held.add(pair)
+                heapq.heappush(lowest, (-int(digest(str(seed), *pair), 16), pair))
+                if len(lowest) > size:
+                    held.remove(heapq.heappop(lowest)[1])
         languages = screen.languages
-        usable = [pair for _, pair in sorted(set(lowest), reverse=True) if not screen.fault(pair)]
+        usable = [pair for _, pair in sorted(lowest, reverse=True) if not screen.fault(pair)]
         if len(usable) < FEWEST_PAIRS:
             raise InputError(
                 f"only {len(usable):,} distinct pairs are usable as {'-'.join(languages)}, and training needs "

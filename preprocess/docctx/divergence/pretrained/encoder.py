@@ -103,7 +103,10 @@ class Encoder:
             raise InputError(f"{folder} is damaged or no BERT encoder ({error}); download it again") from None
         pooling = read_config(folder / POOLING) if (folder / POOLING).exists() else {}
         self._pools_first = pooling.get("pooling_mode_cls_token", False)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        try:
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        except Exception:  # The library raises nothing narrower.
+            raise InputError(f"{folder / 'tokenizer.json'} is damaged; download it again") from None
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(min(MOST_PIECES, len(self._positions)))
         self._tokenizer.encode_special_tokens = True  # A user's own "[SEP]" is text.

@@ -22,7 +22,8 @@ from docctx.divergence.words import Stretch, TextPair, stretches
 from docctx.preparation.progress import line_progress
 
 PAIRS_AT_ONCE = 128
-UNMATCHED = 0.3
+UNMATCHED = 0.1
+"""Low, since real additions are subtler than synthetic ones. It marks 3% of the words of equivalent pairs."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class PretrainedScorer:
         return cls(source, encoder, space, head)
 
     def judge(self, pairs: Sequence[TextPair], words: bool = False) -> list[Verdict]:
-        verdicts = []
+        verdicts: list[Verdict] = []
         for first in range(0, len(pairs), PAIRS_AT_ONCE):
             batch = pairs[first : first + PAIRS_AT_ONCE]
             texts = list(chain(*batch))

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import zip_longest
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 CUBLAS = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
 FACTOR_SEPARATOR = "￨"
 CPU_BATCH, GPU_BATCH = 16, 128
+SHORTLIST_BATCH = 6
+"""A batch searches the union of its sentences' shortlists."""
 BATCH_TOKENS_PER_SENTENCE = 64
 SCORED_TOKENS = 1024
 
@@ -108,7 +110,9 @@ class Engine:
             return [
                 [
                     Output(list(map(self._ids.__getitem__, names[:limit])), score, len(names) < limit)
-                    for names, score in zip_longest(result.hypotheses, result.scores, fillvalue=0.0)
+                    for names, score in zip(
+                        result.hypotheses, result.scores if scored else repeat(0.0), strict=False
+                    )
                 ]
                 for result, limit in zip(results, limits, strict=True)
             ]
@@ -133,7 +137,8 @@ class Engine:
 
     def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
         """Longest first, so that the workers finish together."""
-        size = size or min(CPU_BATCH if self._on_cpu else GPU_BATCH, -(-len(sources) // self._workers))
+        usual = SHORTLIST_BATCH if self._description.has_shortlist else CPU_BATCH
+        size = size or min(usual if self._on_cpu else GPU_BATCH, -(-len(sources) // self._workers))
         batches: list[list[int]] = []
         for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
             last = batches[-1] if batches else None

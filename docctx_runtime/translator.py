@@ -95,16 +95,21 @@ class Translator:
         while result := queue.get():
             if isinstance(result, Exception):
                 raise result
-            yield result()
+            if translations := result():
+                yield translations
 
     def _started(self, windows: Iterable[list[Row]], look_ahead: bool) -> Iterator[Callable[[], list[str]]]:
         document = SourceStream(self.encoder, self.source, self.target)
-        submit = self.consistent.start(self.beam, self.batch_size) if self.consistent else self._submit
+        submit = (
+            self.consistent.start(self.beam, self.batch_size, look_ahead) if self.consistent else self._submit
+        )
         for window in self._whole_documents(windows) if look_ahead else windows:
             yield submit(window, self.encode(document, window, look_ahead))
+        if self.consistent:
+            yield submit([], [])
 
     def _whole_documents(self, windows: Iterable[list[Row]]) -> Iterator[list[Row]]:
-        if not (self.encoder.pipeline.looks_ahead or self.consistent):
+        if not self.encoder.pipeline.looks_ahead:
             yield from windows
             return
         held: list[Row] = []

@@ -19,14 +19,14 @@ def climb(state: DocumentState, random: Random, lcco: bool) -> None:
         moves += [term for term in state.terms if lcco and len(term.counts) > 1]
         random.shuffle(moves)
         gains = [
-            _best_of(state, move, move.candidates) if isinstance(move, Slot) else _unify(state, move)
+            best_of(state, move, move.candidates) if isinstance(move, Slot) else _unify(state, move)
             for move in moves
         ]
         if not any(gain > LEAST_GAIN for gain in gains):
             return
 
 
-def _best_of(state: DocumentState, slot: Slot, candidates: list[Candidate]) -> float:
+def best_of(state: DocumentState, slot: Slot, candidates: list[Candidate]) -> float:
     """Choose the best of some candidates for one sentence."""
     gain, best_gain, best = 0.0, float("-inf"), slot.chosen
     for candidate in candidates:
@@ -42,7 +42,7 @@ def _unify(state: DocumentState, term: Term) -> float:
     start = best = [slot.chosen for slot in slots]
     best_gain = 0.0
     for translation, _ in term.counts.most_common(MOST_OPTIONS):
-        gain = sum(_best_of(state, slot, _using(slot, term, translation)) for slot in slots)
+        gain = sum(best_of(state, slot, _using(slot, term, translation)) for slot in slots)
         if gain > best_gain + LEAST_GAIN:
             best_gain, best = gain, [slot.chosen for slot in slots]
         for slot, candidate in zip(slots, start, strict=True):

@@ -1,7 +1,9 @@
 """A document's translation while it is searched: each sentence's candidates, and the score of a choice."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import ne
 from typing import NamedTuple
 
 from docctx_runtime.consistency.glossary import Glossary, Match, translation_span
@@ -16,6 +18,12 @@ GLOSSARY_WEIGHT = 1e4
 """More than any other feature can outweigh."""
 OMISSION, TERM_OMISSION = 2.0, 100.0
 """The cost of each content word that a candidate no longer translates, and of one that is part of a term."""
+DRIFT, MOST_DRIFT = 0.5, 2.0
+"""The cost of each other lemma that comes or goes, and of them all: less than that of a fault in agreement."""
+MOST_LOSS = 15.0
+"""No number of occurrences justifies a sentence that is so much less likely."""
+MOST_STRAY_LOSS = 3.0
+"""A stray that the model prefers by more is taken for another sense."""
 
 
 class Occurrence(NamedTuple):
@@ -65,7 +73,7 @@ class DocumentState:
         weights: Weights,
     ) -> None:
         """`readings` are those of the first hypotheses, and `earlier` is from lines that are already put out."""
-        self._glossary, self._weights = glossary, weights
+        self._glossary, self._weights, self._reader = glossary, weights, resources.reader
         self._mono, bilingual = Contexts(resources.mono, readings), Contexts(resources.bi, readings)
         self.slots = [
             Slot(number, segment, glossary.find(reading.source))
@@ -76,8 +84,8 @@ class DocumentState:
         }
         spaces = [each for each in ((weights.sslc_mono, self._mono), (weights.sslc_bi, bilingual)) if each[0]]
         self.terms = [
-            Term(*sense, weights.agreement, spaces)
-            for sense in repeated_senses(readings, earlier, (resources.bi, resources.mono), fixed)
+            Term(sense, weights.agreement, spaces)
+            for sense in repeated_senses(readings, earlier, resources.senses, fixed)
         ]
         self._values = {term: term.value() for term in self.terms}
         for term in self.terms:
@@ -99,25 +107,29 @@ class DocumentState:
                 if lacking or any(other.text.count(word) < target.text.count(word) for word in words):
                     yield slot, other
 
-    def offer(self, slot: Slot, options: Iterable[tuple[Hypothesis, Reading]]) -> list[Candidate]:
-        """Add candidates, up to the first that leaves no word out. Each must change a term and drop none."""
-        first, added = slot.candidates[0], []
-        for hypothesis, reading in options:
-            new = self._candidate(slot, hypothesis, reading)
-            omitted = _omitted(first.reading, reading, new.placed)
-            drops_term = any(map(slot.has_term_at, omitted))
-            if new.placed.keys() - first.placed.keys() or (
-                new.translations != first.translations and not drops_term
-            ):
-                added.append(new)
-                if not omitted:
-                    break
-        slot.candidates += added
-        return added
+    def offer(self, slot: Slot, hypothesis: Hypothesis, reading: Reading) -> None:
+        """Add a candidate, if it places a glossary's term, or changes another at a bearable cost and drops none."""
+        first, new = slot.candidates[0], self._candidate(slot, hypothesis, reading)
+        if new.placed.keys() - first.placed.keys():
+            slot.candidates.append(new)
+            return
+        both = zip(slot.occurrences, slot.chosen.translations, new.translations, strict=True)
+        changes = [
+            (before in term.strays, after in term.strays)
+            for (term, _, _), before, after in both
+            if before != after
+        ]
+        from_stray, to_stray = (any(change[side] for change in changes) for side in (0, 1))
+        loss = (slot.chosen.hypothesis.score - hypothesis.score) * first.hypothesis.length
+        if to_stray or (from_stray and loss > MOST_STRAY_LOSS) or new.value < slot.chosen.value - MOST_LOSS:
+            return
+        if new.translations != first.translations:
+            slot.candidates.append(new)
 
     def choose(self, slot: Slot, candidate: Candidate) -> float:
         """Put a candidate in its place, and tell what the document's score has gained."""
-        gain, touched = candidate.value - slot.chosen.value, {}
+        gain = candidate.value - slot.chosen.value
+        touched: dict[Term, None] = {}
         for (term, number, _), translation in zip(slot.occurrences, candidate.translations, strict=True):
             if term.chosen[number] != translation:
                 term.choose(number, translation)
@@ -164,11 +176,22 @@ class DocumentState:
         translations = [
             reading.translation(place) or first.translation(place) or "" for _, _, place in slot.occurrences
         ]
+        if slot.candidates:
+            changed = sum(map(ne, translations, slot.candidates[0].translations)) + len(placed)
+            value -= min(MOST_DRIFT, DRIFT * max(0, _lemmas_apart(first, reading) - 2 * changed))
+        lemmas = (occurrence.term.lemma for occurrence in slot.occurrences)
+        value += self._weights.lexicon * sum(map(self._reader.log_probability, lemmas, translations))
         return Candidate(hypothesis, reading, translations, placed, value)
 
 
 def _omitted(first: Reading, reading: Reading, placed: Iterable[Match]) -> set[int]:
     return first.links.keys() - reading.links.keys() - {place for match in placed for place in match.span}
+
+
+def _lemmas_apart(first: Reading, reading: Reading) -> int:
+    counts = Counter(first.target.lemmas)
+    counts.subtract(reading.target.lemmas)
+    return sum(map(abs, counts.values()))
 
 
 def _spelt(reading: Reading, span: range) -> str:

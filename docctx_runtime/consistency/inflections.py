@@ -20,6 +20,8 @@ from docctx_runtime.consistency.reading import Text
 LONGEST_LEAD = 2
 UNSEEN_COUNT = 2.0
 """How far the leads of a form's kind (le, du, au) count beside those that the form itself was seen with."""
+USUAL_SHARE = 0.15
+"""A word class that a form has less often than this is taken for the tagger's mistake."""
 OTHER_INFLECTION = 0.05
 """The weight of a bare lemma in the place of an inflected word, and of the reverse."""
 
@@ -43,7 +45,7 @@ class Inflections:
     forms: Sequence[str]
     lemmas: Sequence[str]
     classes: Sequence[str]
-    """With `forms` and `lemmas`, one for each row of `counts`."""
+    """With `forms` and `lemmas`, one for each row of `counts`, the most frequent first."""
     leads: Sequence[str]
     """The last words of leads, one for each column. The empty one is for no lead."""
     counts: Ids
@@ -53,8 +55,21 @@ class Inflections:
     """For a lead, those that stand in its place elsewhere, with their probabilities."""
 
     def forms_of(self, lemma: str, word_class: str | None = None) -> list[str]:
+        """The most frequent first."""
         rows = self._rows_by_lemma.get(lemma, ())
-        return list(dict.fromkeys(self.forms[row] for row in rows if word_class in (None, self.classes[row])))
+        return list(
+            dict.fromkeys(
+                self.forms[row]
+                for row in rows
+                if word_class in (None, self.classes[row]) and self._is_usual(row)
+            )
+        )
+
+    def class_of(self, text: Text, place: int) -> str:
+        """The tagger's word class, unless training has seldom seen the form in it."""
+        rows = self._rows_by_form.get(text.words[place].text.lower(), ())
+        usual = [self.classes[row] for row in rows if self._is_usual(row)]
+        return usual[0] if usual and text.word_class(place) not in usual else text.word_class(place)
 
     def leads_for(self, lead: str) -> dict[str, float]:
         return {**self.swaps.get(lead, {}), lead: 1.0}
@@ -73,6 +88,9 @@ class Inflections:
 
     def frequency(self, form: str) -> int:
         return int(self.counts[self._rows_by_form.get(form.lower(), [])].sum())
+
+    def _is_usual(self, row: int) -> bool:
+        return bool(self.counts[row].sum() >= USUAL_SHARE * self.frequency(self.forms[row]))
 
     @cached_property
     def _rows_by_lemma(self) -> dict[str, list[int]]:

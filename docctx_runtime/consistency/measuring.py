@@ -9,11 +9,12 @@ import numpy as np
 
 from docctx.alignment import WordAligner
 from docctx_runtime.consistency.reading import Reader, Reading, Text, analyse
-from docctx_runtime.consistency.spaces import Space
+from docctx_runtime.consistency.senses import Senses
 from docctx_runtime.consistency.terms import occurrences_by_word, repeated_senses
 from docctx_runtime.evaluation.uncertainty import Estimate, Statistics, percentage
 
 Readings = Sequence[Reading]
+CLASS = -1
 
 
 def self_taught_reader(
@@ -34,10 +35,17 @@ def documents(starts: Sequence[int], *versions: Readings) -> Iterator[list[Readi
 
 
 def translations(versions: Sequence[Readings]) -> Iterator[list[tuple[str | None, ...]]]:
-    """For each word that a document's first version translates twice, its occurrences in every version."""
+    """For each word that a document's first version translates twice, and each of its occurrences, the translation
+    in every version and then the word class of the first."""
     for places in occurrences_by_word(versions[0]).values():
         if len(places) > 1:
-            yield [tuple(version[line].translation(place) for version in versions) for line, place in places]
+            yield [
+                (
+                    *(version[line].translation(place) for version in versions),
+                    versions[0][line].target.word_class(versions[0][line].links[place]),
+                )
+                for line, place in places
+            ]
 
 
 def pairs_alike(occurrences: Iterable[tuple[str | None, ...]], *columns: int) -> int:
@@ -56,16 +64,20 @@ def ltcr(starts: Sequence[int], readings: Readings) -> Statistics:
 
 
 def repairs(starts: Sequence[int], baseline: Readings, reference: Readings, output: Readings) -> Statistics:
-    """[documents, 4], of the pairs that the reference translates alike.
+    """[documents, 6], of the pairs that the reference translates alike.
 
-    Those that the output has made alike, and all that differ in the baseline; then those that it has
-    parted, and all that are alike in the baseline.
+    Those that the output has made alike, and all that differ in the baseline; those that it has parted, and all
+    that are alike in the baseline; and the first two again, without pairs such as "énergie" and "énergétique",
+    to which the baseline gives two word classes.
     """
-    rows = np.zeros((len(starts), 4))
+    rows = np.zeros((len(starts), 6))
     for row, document in zip(rows, documents(starts, baseline, reference, output), strict=True):
         for word in translations(document):
-            wanted, before, after, both = (pairs_alike(word, 1, *more) for more in ((), (0,), (2,), (0, 2)))
-            row += after - both, wanted - before, before - both, before
+            for columns, also in ((slice(0, 4), ()), (slice(4, 6), (CLASS,))):
+                wanted, before, after, both = (
+                    pairs_alike(word, 1, *also, *more) for more in ((), (0,), (2,), (0, 2))
+                )
+                row[columns] += (after - both, wanted - before, before - both, before)[: len(row[columns])]
     return rows
 
 
@@ -85,12 +97,12 @@ def inconsistent_terms(
     readings: Readings,
     names: Sequence[str],
     numbers: Sequence[int],
-    spaces: Sequence[Space],
+    senses: Senses,
 ) -> list[dict[str, Any]]:
-    """With the lines of each translation. A word's senses are told apart if there are vectors."""
+    """With the lines of each translation."""
     found = []
     for name, first, (document,) in zip(names, starts, documents(starts, readings), strict=True):
-        for (lemma, word_class), uses, _ in repeated_senses(document, {}, spaces):
+        for (lemma, word_class), uses, *_ in repeated_senses(document, {}, senses):
             lines: dict[str, list[int]] = {}
             for (line, _), translation in uses.items():
                 lines.setdefault(translation, []).append(numbers[first + line])
@@ -114,7 +126,8 @@ def consistency_figures(
         counts = repairs(starts, baseline, reference, output)
         figures["pairs_alike_in_reference"] = {
             "repaired": _share("share", counts[:, :2]),
-            "broken": _share("share", counts[:, 2:]),
+            "repaired_in_one_class": _share("share", counts[:, 4:]),
+            "broken": _share("share", counts[:, 2:4]),
         }
         changed, before, after = changed_words(baseline, reference, output)
         figures["changed_lines"] = sum(

@@ -18,8 +18,7 @@ from docctx_runtime.consistency.windows import Revision
 logger = logging.getLogger(__name__)
 
 RECORD = re.compile(r"([DP])-(\d{1,12})\t(.*)", re.DOTALL)
-WINDOW, LONGEST_WINDOW = 1000, 10_000
-"""A window ends with the document that fills it, or else at the second size."""
+WINDOW = 1024
 
 
 def read_n_best(path: Path | None) -> dict[int, list[Hypothesis]]:
@@ -62,17 +61,15 @@ def rerank(
 ) -> Iterator[str]:
     """One translation for each row of the source."""
     _check_lines(rows, lists, source_name)
-    revision, first = Revision(reviser), 0
-    for last in range(1, len(rows) + 1):
-        at_end = last == len(rows) or last - first >= LONGEST_WINDOW
-        if at_end or (last - first >= WINDOW and rows[last].opens is not None):
-            lines = [
-                [] if rows[index].blank else [Segment(index + 1, rows[index].segments[0][1], lists[index])]
-                for index in range(first, last)
-            ]
-            plain = [line[0].hypotheses[0].text if line else "" for line in lines]
-            yield from revision(rows[first:last], lines, plain)
-            first = last
+    revision = Revision(reviser)
+    for first in range(0, len(rows), WINDOW):
+        window = rows[first : first + WINDOW]
+        lines = [
+            [] if row.blank else [Segment(index + 1, row.segments[0][1], lists[index])]
+            for index, row in enumerate(window, first)
+        ]
+        plain = [line[0].hypotheses[0].text if line else "" for line in lines]
+        yield from revision(window, lines, plain, hold=first + WINDOW < len(rows))
 
 
 def _check_lines(rows: Sequence[Row], lists: dict[int, list[Hypothesis]], source_name: str) -> None:

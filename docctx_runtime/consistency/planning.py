@@ -10,13 +10,11 @@ from docctx_runtime.consistency.inflections import Inflections
 from docctx_runtime.consistency.terms import Term
 from docctx_runtime.consistency.wording import Drafts, drafts, inflected_like
 
-EFFORT, LEAST_EFFORT = 1.0, 100
+EFFORT, LEAST_EFFORT = 0.6, 200
 """The words that LCCO may decode again, for each word of a document, and in the shortest document."""
 MOST_OPTIONS = 2
-DRAFTS, LEAST_SHARE = 3, 0.1
-GLOSSARY_DRAFTS, GLOSSARY_LEAST_SHARE = 16, 0.001
-HOPELESS = 15.0
-"""A change that has cost so much log-probability is not tried again in another wording of its sentence."""
+DRAFTS, VERB_DRAFTS, GLOSSARY_DRAFTS = (3, 0.1), (5, 0.02), (16, 0.001)
+"""How many wordings the model scores at most, and the least weight of one beside the best."""
 
 Aim = tuple[Slot, int, str] | tuple[Slot, Match]
 """A translation for one occurrence, or a glossary's."""
@@ -25,8 +23,6 @@ Aim = tuple[Slot, int, str] | tuple[Slot, Match]
 @dataclass(frozen=True)
 class Request:
     slot: Slot
-    start: Candidate
-    aim: Aim
     drafts: Drafts
 
 
@@ -37,7 +33,7 @@ class Planner:
         self._state, self._inflections, self._glossary, self._random = state, inflections, glossary, random
         self._allowance = max(LEAST_EFFORT, EFFORT * sum(map(_size, state.slots)))
         self._tried: set[tuple[Candidate, Aim]] = set()
-        self._hopeless: set[Aim] = set()
+        self._aims: set[Aim] = set()
 
     def for_glossary(self) -> Iterator[Request]:
         """In each sentence, the first term that is still missing, since what follows it is decoded anew."""
@@ -54,12 +50,7 @@ class Planner:
                 self._tried.add((start, (slot, match)))
                 term = self._glossary.wordings(match.wanted, start.reading.target, span)
                 yield Request(
-                    slot,
-                    start,
-                    (slot, match),
-                    drafts(
-                        self._inflections, start.reading, span, term, GLOSSARY_DRAFTS, GLOSSARY_LEAST_SHARE
-                    ),
+                    slot, drafts(self._inflections, start.reading.target, span, term, *GLOSSARY_DRAFTS)
                 )
 
     def for_lcco(self) -> Iterator[Request]:
@@ -67,44 +58,38 @@ class Planner:
         options = []
         for term in self._state.terms:
             if len(term.counts) > 1:
-                ranked = term.counts.most_common(MOST_OPTIONS)
+                ranked = [each for each in term.counts.most_common() if each[0] not in term.strays][
+                    :MOST_OPTIONS
+                ]
                 options += [(count, term, each) for each, count in ranked if count == ranked[0][1]]
         self._random.shuffle(options)
         for _, term, translation in sorted(options, key=lambda option: -option[0]):
             yield from self._towards(term, translation)
-
-    def note(self, request: Request, found: list[Candidate]) -> None:
-        if all(candidate.value < request.start.value - HOPELESS for candidate in found):
-            self._hopeless.add(request.aim)
 
     def _towards(self, term: Term, translation: str) -> Iterator[Request]:
         used = self._forms_in_use(term, translation)
         for (sentence, place), chosen in zip(term.places, term.chosen, strict=True):
             slot = self._state.slots[sentence]
             start, aim = slot.chosen, (slot, place, translation)
-            if chosen == translation or aim in self._hopeless or (start, aim) in self._tried:
+            if chosen == translation or (start, aim) in self._tried:
                 continue
+            # A change that failed in one wording of a sentence is not tried in another.
+            reached = (each.reading.translation(place) for each in slot.candidates)
+            if aim in self._aims and translation not in reached:
+                continue
+            self._aims.add(aim)
             self._tried.add((start, aim))
             _, target, links = start.reading
             if place not in links or _size(slot) > self._allowance or _is_at_hand(slot, place, translation):
                 continue
-            other, word_class = links[place], target.word_class(links[place])
+            other, word_class = links[place], self._inflections.class_of(target, links[place])
             forms = [*self._inflections.forms_of(translation, word_class), *used.get(word_class, ())]
             if forms:
                 self._allowance -= _size(slot)
                 choices = inflected_like(self._inflections, translation, forms, target, other)
+                limits = VERB_DRAFTS if word_class == "verb" else DRAFTS
                 yield Request(
-                    slot,
-                    start,
-                    aim,
-                    drafts(
-                        self._inflections,
-                        start.reading,
-                        range(other, other + 1),
-                        choices,
-                        DRAFTS,
-                        LEAST_SHARE,
-                    ),
+                    slot, drafts(self._inflections, target, range(other, other + 1), choices, *limits)
                 )
 
     def _forms_in_use(self, term: Term, translation: str) -> dict[str, dict[str, None]]:
@@ -114,10 +99,8 @@ class Planner:
             _, target, links = self._state.slots[sentence].chosen.reading
             if chosen == translation and place in links:
                 word = target.words[links[place]]
-                is_own_capital = links[place] > 0 or word.lemma[0].isupper()
-                forms.setdefault(target.word_class(links[place]), {})[
-                    word.text if is_own_capital else word.text.lower()
-                ] = None
+                form = word.text if links[place] > 0 or word.lemma[0].isupper() else word.text.lower()
+                forms.setdefault(self._inflections.class_of(target, links[place]), {})[form] = None
         return forms
 
 

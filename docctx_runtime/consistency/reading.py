@@ -1,5 +1,6 @@
 """Which target word translates each source word, by lemma."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -20,6 +21,8 @@ LINKED = 0.3
 """The least posterior of a link."""
 SHARED = 0.5
 """A target word that is so likely a second source word's translation too is a compound."""
+RARE = 0.01
+"""Below this, the probabilities of translations are too uncertain to rank them."""
 SPELT_ALIKE = 0.5
 MOST_CELLS = 500**2
 """A larger pair of lines is not aligned."""
@@ -68,7 +71,7 @@ def analyse(language: str, lines: Sequence[str]) -> list[Text]:
         Text(
             line,
             words,
-            [folded[word[3:]] for word in words],  # type: ignore[index]
+            [folded[word[3:]] for word in words],
             [place for place, word in enumerate(words) if word.upos in WORD_CLASSES and len(word.text) > 1],
         )
         for line, words in zip(lines, shared_model(language).analyse(lines), strict=True)
@@ -96,6 +99,15 @@ class Reader:
 
     def sources(self, lines: Sequence[str]) -> list[Text]:
         return analyse(self.source, lines)
+
+    def log_probability(self, lemma: str, translation: str) -> float:
+        return math.log(RARE + self._translations(lemma).get(translation, 0))
+
+    def is_attested(self, lemma: str, translation: str) -> bool:
+        if self._translations(lemma).get(translation, 0) >= RARE:
+            return True
+        ((_, backward),) = self._aligner.probabilities([([lemma], [translation])])
+        return bool(backward[0, 0] >= RARE)
 
     def read(self, pairs: Sequence[tuple[Text, str]]) -> list[Reading]:
         targets = analyse(self.target, [line for _, line in pairs])

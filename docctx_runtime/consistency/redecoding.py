@@ -30,7 +30,7 @@ class Redecoder:
         self._engine, self._pieces = engine, pieces
 
     def __call__(self, jobs: Sequence[tuple[Segment, Drafts]]) -> list[list[Hypothesis]]:
-        """The model chooses a beginning, decodes the rest, and ranks that against the sentence's old ending."""
+        """The model chooses a beginning and decodes the rest. It also scores the old ending, as that one's rival."""
         sources = {job: segment.rows for job, (segment, _) in enumerate(jobs) if segment.rows is not None}
         drafts = [draft for job in sources for draft in self._encoded(job, jobs[job][1])]
         scores = self._engine.piece_scores(
@@ -53,7 +53,7 @@ class Redecoder:
             )
             kept = Hypothesis(self._pieces.decode(draft.pieces[:, 0].tolist()), fmean(own), len(own), True)
             distinct = {each.text: each for each in (kept, fresh)[: 1 + output.is_whole]}
-            found[draft.job] = sorted(distinct.values(), key=lambda each: -each.score)
+            found[draft.job] = list(distinct.values())
         return found
 
     def _encoded(self, job: int, drafts: Drafts) -> Iterator[_Draft]:

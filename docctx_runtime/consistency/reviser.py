@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from random import Random
 
-from docctx_runtime.consistency.climbing import climb
-from docctx_runtime.consistency.document import Candidate, DocumentState, Slot
+from docctx_runtime.consistency.climbing import best_of, climb
+from docctx_runtime.consistency.document import DocumentState, Slot
 from docctx_runtime.consistency.glossary import Glossary, read_glossary
-from docctx_runtime.consistency.planning import Planner
+from docctx_runtime.consistency.planning import Planner, Request
 from docctx_runtime.consistency.segments import Hypothesis, Segment
 from docctx_runtime.consistency.settings import Consistency
 from docctx_runtime.consistency.store import Resources
@@ -71,35 +71,51 @@ class Reviser:
     def _search(self, states: Sequence[DocumentState]) -> None:
         # Each document has a generator of its own, so that its neighbours do not change it.
         randoms = {state: Random(self._settings.seed) for state in states}
-        self._offer([(state, slot, [other]) for state in states for slot, other in state.alternatives()])
-        for state in states:
-            climb(state, randoms[state], self._settings.lcco)
-        if self._redecode is None:
-            return
         planners = {
             state: Planner(state, self._resources.inflections, self._glossary, randoms[state])
             for state in states
         }
-        rounds = {Planner.for_glossary: GLOSSARY_ROUNDS, Planner.for_lcco: LCCO_ROUNDS * self._settings.lcco}
-        for plan, most in rounds.items():
-            for _ in range(most):
-                requests = [(state, request) for state in states for request in plan(planners[state])]
-                if not requests:
-                    break
-                found = self._redecode([(request.slot.segment, request.drafts) for _, request in requests])
-                offers = [
-                    (state, request.slot, some)
-                    for (state, request), some in zip(requests, found, strict=True)
-                ]
-                for (state, request), added in zip(requests, self._offer(offers), strict=True):
-                    planners[state].note(request, added)
-                for state in dict.fromkeys(state for state, _ in requests):
-                    climb(state, randoms[state], self._settings.lcco)
+        self._offer([(state, *other) for state in states for other in state.alternatives()])
+        for state in states:
+            for slot in state.slots:
+                if slot.matches:
+                    best_of(state, slot, slot.candidates)
+        for _ in range(GLOSSARY_ROUNDS):
+            requests = [(state, request) for state in states for request in planners[state].for_glossary()]
+            if not self._decode_again(requests):
+                break
+            for state, request in requests:
+                best_of(state, request.slot, request.slot.candidates)
+        # The first climb waits for these candidates, or the n best alone would decide which way a term goes.
+        for number in range(LCCO_ROUNDS):
+            requests = [
+                (state, request)
+                for state in states
+                if self._settings.lcco
+                for request in planners[state].for_lcco()
+            ]
+            self._decode_again(requests)
+            states = list(dict.fromkeys(state for state, _ in requests)) if number else states
+            for state in states:
+                climb(state, randoms[state], self._settings.lcco)
 
-    def _offer(self, offers: Sequence[tuple[DocumentState, Slot, list[Hypothesis]]]) -> list[list[Candidate]]:
-        pairs = [(slot.chosen.reading.source, each.text) for _, slot, some in offers for each in some]
-        readings = iter(self._reader.read(pairs))
-        return [state.offer(slot, [(each, next(readings)) for each in some]) for state, slot, some in offers]
+    def _decode_again(self, requests: Sequence[tuple[DocumentState, Request]]) -> bool:
+        if not (requests and self._redecode):
+            return False
+        found = self._redecode([(request.slot.segment, request.drafts) for _, request in requests])
+        self._offer(
+            [
+                (state, request.slot, each)
+                for (state, request), some in zip(requests, found, strict=True)
+                for each in some
+            ]
+        )
+        return True
+
+    def _offer(self, offers: Sequence[tuple[DocumentState, Slot, Hypothesis]]) -> None:
+        readings = self._reader.read([(slot.chosen.reading.source, each.text) for _, slot, each in offers])
+        for (state, slot, hypothesis), reading in zip(offers, readings, strict=True):
+            state.offer(slot, hypothesis, reading)
 
     def _report(self, state: DocumentState) -> None:
         for change in state.changes():

@@ -13,11 +13,13 @@ from docctx.errors import OptionError
 class Weights:
     """The worth of each feature beside the translation model's log-probability, whose weight is 1."""
 
-    agreement: float = 4.0
+    agreement: float = 8.0
     """Pairs of a term's occurrences that are translated alike."""
+    lexicon: float = 2.0
+    """The log-probability of each occurrence's translation, out of context."""
     sslc_mono: float = 0.0
-    sslc_bi: float = 2.0
-    sslm: float = 0.0
+    sslc_bi: float = 10.0
+    sslm: float = 3.0
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

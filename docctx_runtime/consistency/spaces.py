@@ -1,27 +1,18 @@
 """Word embeddings, and the features that Martínez García et al. (2017) compute from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
 
 import numpy as np
 
 from docctx.alignment import Floats
-from docctx.encoding.sequences import Ids
 from docctx_runtime.consistency.reading import Reading
 
 REACH = 15
 """An occurrence's context is so many content words on each side, in whatever sentence."""
 HISTORY = 30
 """The content words that the semantic-space language model looks back on."""
-
-
-def sslc(fits: Floats, chosen: Ids) -> float:
-    """The sum, over a word's occurrences, of sim(w, context) - max_k sim(w_k, context).
-
-    `fits` is sim, [the document's translations w_k, occurrences], and `chosen` has the row of each one's w.
-    """
-    return float(fits[chosen, np.arange(len(chosen))].sum() - fits.max(0).sum())
 
 
 def sslm(history: Floats, words: Floats) -> float:
@@ -96,3 +87,31 @@ class Contexts:
         rows, starts = self._tokens
         history = rows[max(0, starts[sentence] - HISTORY) : starts[sentence]]
         return sslm(self.space.vectors(history), self.space.vectors(self.space.rows(reading)))
+
+
+class SSLC:
+    """For one word: the sum over its occurrences of sim(w, context) - max_k sim(w_k, context).
+
+    The two sums are kept apart, so that a change costs the same however often the word occurs.
+    """
+
+    def __init__(self, space: Space, lemma: str, contexts: Floats, chosen: Sequence[str]) -> None:
+        self._space, self._lemma, self._contexts = space, lemma, contexts
+        self._similarities: dict[str, Floats] = {}
+        self._best: dict[frozenset[str], float] = {}
+        self._own = sum(self._sim(w)[occurrence] for occurrence, w in enumerate(chosen))
+
+    def change(self, occurrence: int, old: str, new: str) -> None:
+        self._own += self._sim(new)[occurrence] - self._sim(old)[occurrence]
+
+    def score(self, translations: Collection[str]) -> float:
+        """`translations` are the w_k: those that the document has."""
+        if (key := frozenset(translations)) not in self._best:
+            self._best[key] = np.max([self._sim(w_k) for w_k in key], axis=0).sum()
+        return float(self._own - self._best[key])
+
+    def _sim(self, w: str) -> Floats:
+        if w not in self._similarities:
+            (vector,) = self._space.vectors([self._space.row(w, self._lemma)])
+            self._similarities[w] = (self._contexts @ vector).astype(np.float64)
+        return self._similarities[w]

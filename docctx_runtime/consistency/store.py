@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,6 +14,7 @@ from docctx.errors import InputError, OptionError
 from docctx.storage import read_json, write_json
 from docctx_runtime.consistency.inflections import Inflections
 from docctx_runtime.consistency.reading import Reader, require_lemmas
+from docctx_runtime.consistency.senses import Senses
 from docctx_runtime.consistency.spaces import Space
 
 KIND, VERSION = "docctx consistency model", 1
@@ -26,6 +28,10 @@ class Resources:
     mono: Space
     bi: Space
     inflections: Inflections
+
+    @property
+    def senses(self) -> Senses:
+        return Senses(self.reader, (self.bi, self.mono))
 
 
 def write_resources(
@@ -41,17 +47,12 @@ def write_resources(
     aligner.save(folder / "aligner.npz")
     lists = {name: getattr(inflections, name) for name in WORD_LISTS}
     lists |= {f"{name}_tokens": tokens for name, (tokens, _) in spaces.items()}
-    # No word holds white space.
-    packed = {
-        name: np.frombuffer("".join(f"{w}\n" for w in words).encode(), np.uint8)
-        for name, words in lists.items()
-    }
-    np.savez_compressed(
-        folder / "words.npz", counts=inflections.counts, kinship=inflections.kinship, **packed
-    )  # type: ignore[arg-type]
-    np.savez(
-        folder / "vectors.npz", **{name: vectors.astype(np.float16) for name, (_, vectors) in spaces.items()}
-    )  # type: ignore[arg-type]
+    arrays: dict[str, Any] = {"counts": inflections.counts, "kinship": inflections.kinship}
+    for name, words in lists.items():  # No word holds white space.
+        arrays[name] = np.frombuffer("".join(f"{word}\n" for word in words).encode(), np.uint8)
+    np.savez_compressed(folder / "words.npz", **arrays)
+    arrays = {name: vectors.astype(np.float16) for name, (_, vectors) in spaces.items()}
+    np.savez(folder / "vectors.npz", **arrays)
     write_json(folder / "consistency.json", KIND, VERSION, {"lines": lines, "swaps": inflections.swaps})
 
 

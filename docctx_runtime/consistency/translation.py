@@ -17,7 +17,7 @@ from docctx_runtime.consistency.windows import Revision
 from docctx_runtime.engine import Engine
 
 Submit = Callable[[Sequence[Row], Sequence[Sequence[Ids]]], Callable[[], list[str]]]
-"""Takes a window's rows and the parts of each, and returns what waits for their translations."""
+"""Takes a window's rows and the parts of each, and returns what waits for the next translations."""
 
 
 class ConsistentTranslation:
@@ -37,13 +37,16 @@ class ConsistentTranslation:
         )
         self._reviser = Reviser(self.resources, settings, self.redecoder)
 
-    def start(self, beam: int, batch_size: int | None) -> Submit:
-        """For one stream, whose windows are submitted and waited for in order."""
+    def start(self, beam: int, batch_size: int | None, look_ahead: bool) -> Submit:
+        """For one stream, whose windows are submitted and waited for in order. An empty window ends it.
+
+        They are plain translation's own windows, since the model's choice in a near tie can depend on its batch.
+        """
         revision, numbers = Revision(self._reviser), count(1)
 
         def submit(rows: Sequence[Row], lines: Sequence[Sequence[Ids]]) -> Callable[[], list[str]]:
             wait = self.n_best([(next(numbers), parts) for parts in lines], beam, batch_size)
-            return lambda: revision(rows, *wait())
+            return lambda: revision(rows, *wait(), hold=look_ahead and bool(rows))
 
         return submit
 

@@ -1,6 +1,6 @@
 """Trying many weights on one set of documents, which is decoded, read and scored only once."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -10,15 +10,18 @@ import numpy as np
 from docctx.encoding.stream import SourceStream
 from docctx.errors import OptionError
 from docctx.pipeline.workers import Workers
-from docctx_runtime.consistency.measuring import consistency_figures
+from docctx_runtime.consistency.measuring import changed_words, consistency_figures, repairs
 from docctx_runtime.consistency.reading import Reading
 from docctx_runtime.consistency.reviser import Reviser
-from docctx_runtime.consistency.settings import Consistency
+from docctx_runtime.consistency.settings import Consistency, Weights
 from docctx_runtime.consistency.windows import Revision
-from docctx_runtime.evaluation.metrics import References, build_metrics
+from docctx_runtime.evaluation.metrics import Metric, References, build_metrics
 from docctx_runtime.evaluation.testset import AlignedText
 from docctx_runtime.evaluation.uncertainty import Estimate, Statistics
 from docctx_runtime.translator import Translator
+
+TOLERATED_LOSS = 0.1
+"""Of BLEU and of chrF, on any dev set."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,7 +47,7 @@ class Trial:
         """`text` has the source, then the reference."""
         if not (consistent := translator.consistent):
             raise OptionError("a trial needs a Translator with consistency=True")
-        self._text, self._language, self._rows = text, translator.target, list(text.source_rows())
+        self.text, self._language, self._rows = text, translator.target, list(text.source_rows())
         lines = translator.encode(
             SourceStream(translator.encoder, translator.source, translator.target), self._rows
         )
@@ -64,12 +67,18 @@ class Trial:
 
     def read(self, lines: Sequence[str]) -> list[Reading]:
         reader = self._resources.reader
-        return reader.read(list(zip(reader.sources(self._text.lines(0)), lines, strict=True)))
+        return reader.read(list(zip(reader.sources(self.text.lines(0)), lines, strict=True)))
+
+    def versions(self, lines: Sequence[str]) -> list[list[Reading]]:
+        """The baseline, the reference and an output."""
+        return list(map(self.read, (self.baseline, self.text.lines(1), lines)))
 
     def consistency(self, lines: Sequence[str]) -> dict[str, Any]:
-        return consistency_figures(
-            self._text.starts, *map(self.read, (lines, self._text.lines(1), self.baseline))
-        )
+        baseline, reference, output = self.versions(lines)
+        return consistency_figures(self.text.starts, output, reference, baseline)
+
+    def score(self, name: str, lines: Sequence[str]) -> float:
+        return self.metric(name, [0]).score(self.statistics(name, lines).sum(0))
 
     def estimate(self, name: str, lines: Sequence[str]) -> Estimate:
         """Of `bleu`, `chrf`, `ter` or `meteor`."""
@@ -82,8 +91,35 @@ class Trial:
 
         return np.array(self._statistics.setdefault(name, remembering(count))(list(enumerate(lines))))
 
-    def metric(self, name: str, numbers: Iterable[int]) -> Any:
-        wanted = self._text.lines(1)
+    def metric(self, name: str, numbers: Iterable[int]) -> Metric:
+        wanted = self.text.lines(1)
         return build_metrics(
             [name], References(self._language, [[wanted[number] for number in numbers]], ())
         )[name]
+
+
+def tune(trials: Sequence[Trial], start: Weights, grid: Mapping[str, Sequence[float]]) -> Weights:
+    """Each weight in turn takes its best value; of equals, the first.
+
+    That is the one with the largest net gain in pairs and in words that are as in the reference, among those that
+    lose neither words nor BLEU nor chrF; failing that, the one that loses least.
+    """
+    merits: dict[Weights, tuple[float, float]] = {}
+    for name, values in grid.items():
+        options = [replace(start, **{name: value}) for value in values]
+        merits.update({weights: _merit(trials, weights) for weights in options if weights not in merits})
+        start = max(options, key=merits.__getitem__)
+    return start
+
+
+def _merit(trials: Sequence[Trial], weights: Weights) -> tuple[float, float]:
+    loss = pairs = words = 0.0
+    for trial in trials:
+        output = trial.translate(Consistency(weights=weights))
+        versions = trial.versions(output)
+        repaired, _, broken, *_ = repairs(trial.text.starts, *versions).sum(0)
+        _, before, after = changed_words(*versions)
+        pairs, words = pairs + repaired - broken, words + after - before
+        for metric in ("bleu", "chrf"):
+            loss = max(loss, trial.score(metric, trial.baseline) - trial.score(metric, output))
+    return -max(0, loss - TOLERATED_LOSS) - max(0, -words), pairs + words

@@ -7,27 +7,51 @@ from docctx.corpus.documents import Row
 from docctx_runtime.consistency.reviser import Memory, Reviser, new_memory
 from docctx_runtime.consistency.segments import Segment
 
+LONGEST_WAIT = 10_000
+"""A document is searched when it ends, or when so many of its lines are held."""
+
 
 class Revision:
-    """One stream. A document that goes on in the next window follows the choices made so far."""
+    """One stream. A document that is searched in several goes follows the choices made so far."""
 
     def __init__(self, reviser: Reviser) -> None:
         self._reviser, self._memory = reviser, new_memory()
+        self._held: list[tuple[Row, Sequence[Segment], str]] = []
+        self._open_since = 0
 
     def __call__(
-        self, rows: Sequence[Row], lines: Sequence[Sequence[Segment]], plain: Sequence[str]
+        self,
+        rows: Sequence[Row],
+        lines: Sequence[Sequence[Segment]],
+        plain: Sequence[str],
+        hold: bool = False,
     ) -> list[str]:
-        """The translation of each row, given its segments and its plain translation."""
+        """Take rows, with the segments and the plain translation of each, and give the next translations.
+
+        With `hold`, those of the last document wait for a later call.
+        """
+        for line in zip(rows, lines, plain, strict=True):
+            if line[0].blank or line[0].opens is not None:
+                self._open_since = len(self._held) + line[0].blank
+            self._held.append(line)
+        if not hold or len(self._held) - self._open_since >= LONGEST_WAIT:
+            self._open_since = len(self._held)
+        ready = self._held[: self._open_since]
+        del self._held[: self._open_since]
+        self._open_since = 0
+        return self._revised(ready)
+
+    def _revised(self, lines: Sequence[tuple[Row, Sequence[Segment], str]]) -> list[str]:
         documents: list[tuple[list[Segment], Memory]] = [([], self._memory)]
-        for row, segments in zip(rows, lines, strict=True):
+        for row, segments, _ in lines:
             if row.blank or row.opens is not None:
                 documents.append(([], new_memory()))
             documents[-1][0].extend(segments)
         self._memory = documents[-1][1]
         chosen = iter(self._reviser.revise([document for document in documents if document[0]]))
         translations = []
-        for segments, text in zip(lines, plain, strict=True):
+        for _, segments, plain in lines:
             own = list(islice(chosen, len(segments)))
             is_changed = own != [segment.hypotheses[0] for segment in segments]
-            translations.append(" ".join(each.text for each in own) if is_changed else text)
+            translations.append(" ".join(each.text for each in own) if is_changed else plain)
         return translations

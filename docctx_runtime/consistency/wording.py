@@ -12,7 +12,7 @@ from docctx_runtime.consistency.inflections import (
     plain_spelling,
     resemblance,
 )
-from docctx_runtime.consistency.reading import Reading, Text
+from docctx_runtime.consistency.reading import Text
 
 Choices = Mapping[str, float]
 """Ways to spell a word or a phrase, with weights."""
@@ -42,10 +42,10 @@ def inflected_like(
 
 
 def drafts(
-    inflections: Inflections, reading: Reading, span: range, term: Choices, most: int, least_share: float
+    inflections: Inflections, text: Text, span: range, term: Choices, most: int, least_share: float
 ) -> Drafts:
     """Put `term` for the words `span`, and word the adjectives and the lead before it anew."""
-    text, first = reading.target, span[0]
+    first = span[0]
     if text.word_class(first) == "noun":
         while first > max(0, span[0] - MOST_ADJECTIVES) and text.words[first - 1].upos == "ADJ":
             first -= 1

@@ -1,9 +1,11 @@
 """Consistent translation through the commands and the Python API, on a model that has learnt to be inconsistent."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +19,7 @@ from docctx.encoding.encoder import TextEncoder
 from docctx.encoding.stream import SourceStream
 from docctx.errors import DocctxError
 from docctx_runtime import translator as translator_module
+from docctx_runtime.consistency import windows
 from docctx_runtime.consistency.settings import Consistency, Weights
 from docctx_runtime.consistency.sources import SourceText
 from docctx_runtime.translator import Translator
@@ -116,9 +119,15 @@ def test_ids_part_documents_and_the_parts_of_a_long_line_do_not(translate):
     assert translate([" ".join(SOURCE * 3)])[0] == [" ".join(CONSISTENT * 3)]
 
 
+def test_a_document_is_searched_whole_though_the_command_reads_it_in_windows(desks):
+    lines = [SOURCE[2], *["The door was cleaned today."] * 100, *SOURCE]
+    found = run("docctx-translate", desks.model, "--consistency", stdin=text_of([*lines, *SOURCE[:2]])).lines
+    assert len(found) == 107 and found[0] == CONSISTENT[2]
+
+
 def test_a_document_too_long_to_hold_keeps_to_its_earlier_choices(translate, monkeypatch):
     monkeypatch.setattr(translator_module, "WINDOW", 2)
-    monkeypatch.setattr(translator_module, "LONGEST_WAIT", 2)
+    monkeypatch.setattr(windows, "LONGEST_WAIT", 2)
     found, changes = translate([*SOURCE, "", SOURCE[2]])
     assert found == [*CONSISTENT, "", PLAIN[2]] and [change.line for change in changes] == [3]
 
@@ -178,7 +187,7 @@ def test_fairseqs_n_best_lists_are_reranked(desks, tmp_path):
         *command,
         desks.corpus / "test.en",
         "--weights",
-        "agreement=0,sslc_bi=0,sslc_mono=0,sslm=0",
+        "agreement=0,lexicon=0,sslc_bi=0,sslc_mono=0,sslm=0",
         stdin=printed,
     )
     assert unweighted.lines == [*PLAIN, "", *PLAIN]
@@ -225,6 +234,7 @@ def test_evaluation_counts_pairs_and_lists_the_inconsistent_terms(desks, tmp_pat
     )
     figures = json.loads(run(*command, tmp_path / "fr", "--baseline", tmp_path / "plain", "--json").out)
     assert [(each["pairs"], each["of"]) for each in figures["pairs_alike_in_reference"].values()] == [
+        (3, 3),
         (3, 3),
         (0, 3),
     ]
@@ -326,3 +336,26 @@ def test_a_model_that_lacks_what_is_needed_is_refused(stored, spoil, message):
     spoil(stored)
     with pytest.raises(DocctxError, match=message):
         Translator(stored.parent, consistency=True)
+
+
+def test_the_recipe_exports_tunes_and_prints_the_papers_table(desks, tmp_path):
+    command = [ROOT / "recipes" / "consistency.sh", desks.bin, desks.checkpoint, "en-fr", tmp_path / "a run"]
+    corpus = shutil.copytree(desks.corpus, tmp_path / "a corpus")
+    write_files(corpus, dev_docids="a\n" * len(SOURCE))
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(
+        [*command, "--dev", corpus, "--test", f"{corpus}:2"], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    rows = [line.strip("| ").split(" | ") for line in done.stdout.splitlines()]
+    scores = {row[0]: row[1:] for row in rows if len(row) == 8}
+    assert len(scores) == 1 + 2 * 8 and {"SSLM", "SSLC mono + LCCO", "SSLM + SSLC bilingual"} <= scores.keys()
+    assert scores["baseline"][4:] == ["50.0", "0.0", "0.0"]
+    assert scores["all features, tuned + LCCO"][4:] == ["100.0", "100.0", "25.0"]
+    assert (command[-1] / "a corpus.test" / "baseline.txt").read_text("utf-8") == text_of(PLAIN * 2)
+    # The same data gives the same embeddings, in another process too.
+    ours, theirs = (
+        np.load(model / "consistency" / "en-fr" / "vectors.npz")
+        for model in (command[-1] / "model", desks.model)
+    )
+    assert np.array_equal(ours["bi"], theirs["bi"])

@@ -17,11 +17,11 @@ from docctx_runtime.consistency.reading import Reader, analyse, require_lemmas
 from docctx_runtime.consistency.reviser import Reviser, new_memory
 from docctx_runtime.consistency.segments import Hypothesis, Segment
 from docctx_runtime.consistency.settings import Consistency, Weights
-from docctx_runtime.consistency.spaces import Space, sslc, sslm, unit
+from docctx_runtime.consistency.spaces import SSLC, Space, sslm, unit
 from docctx_runtime.consistency.store import Resources
 
 NO_INFLECTIONS = Inflections([], [], [], [""], np.zeros((0, 1), int), np.ones((1, 1)), {})
-NO_WEIGHTS = {"agreement": 0, "sslc_mono": 0, "sslc_bi": 0, "sslm": 0}
+NO_WEIGHTS = {"agreement": 0, "lexicon": 0, "sslc_mono": 0, "sslc_bi": 0, "sslm": 0}
 # The first axis is furniture, the second is selling tickets.
 VECTORS = {
     "mesa_desk": (1, 0.3),
@@ -36,7 +36,10 @@ def resources():
     words = [token.split("_")[::-1] for token in VECTORS] + [["the", "el"], [".", "."], ["sell", "vender"]]
     aligner = WordAligner.learn([([source], [target]) for source, target in words] * 20)
     vectors = unit(np.array(list(VECTORS.values()), np.float32))
-    mono = Space([token.partition("_")[0] for token in VECTORS], vectors, False)
+    # "desko" is linked to "desk" by its spelling alone, and is like none of its translations.
+    mono = Space(
+        [*(token.partition("_")[0] for token in VECTORS), "desko"], np.vstack([vectors, (-1, 0)]), False
+    )
     return Resources(Reader("en", "es", aligner), mono, Space(list(VECTORS), vectors, True), NO_INFLECTIONS)
 
 
@@ -55,9 +58,13 @@ def choices(resources, costs, lcco=True, seed=1, **weights):
 
 
 def test_sslc_is_the_distance_from_the_best_translation_that_the_document_has():
-    fits = np.array([[0.9, 0.2, 0.5], [0.4, 0.6, 0.1]])
-    assert sslc(fits, np.array([0, 1, 0])) == 0
-    assert sslc(fits, np.array([1, 0, 0])) == pytest.approx((0.4 - 0.9) + (0.2 - 0.6))
+    similarities = np.array([[0.9, 0.4], [0.2, 0.6], [0.5, 0.1]])
+    feature = SSLC(Space(["a", "b"], np.eye(2), False), "word", similarities, ["a", "b", "a"])
+    assert feature.score("ab") == pytest.approx(0)
+    feature.change(0, "a", "b")
+    assert feature.score("ab") == pytest.approx(0.4 - 0.9)
+    feature.change(2, "a", "b")
+    assert feature.score("b") == pytest.approx(0)
 
 
 def test_sslm_compares_each_word_with_the_thirty_before_it():
@@ -87,6 +94,17 @@ def test_a_change_that_the_model_finds_too_unlikely_is_not_made(resources):
 def test_leaving_the_word_out_is_no_way_to_be_consistent(resources):
     costs = [{"mostrador": 0}, {"mesa": 0, "que": 0.01}]
     assert choices(resources, costs, agreement=100, sslc_bi=100) == ["mostrador", "mesa"]
+
+
+def test_synonyms_share_a_sense_a_compound_has_its_own_and_a_stray_joins_the_first(resources):
+    groups, strays = resources.senses.group("desk", ["billete", "mesa", "escritorio", "sobremesa"])
+    assert groups == [{"mesa", "escritorio", "billete"}, {"sobremesa"}] and strays == {"billete"}
+
+
+@pytest.mark.parametrize(("cost", "expected"), [(1, "mesa"), (5, "desko")])
+def test_a_stray_is_mended_only_if_the_model_hardly_minds_and_never_spreads(resources, cost, expected):
+    costs = [{"mesa": 0, "desko": 0.1}, {"desko": 0, "mesa": cost}]
+    assert choices(resources, costs, agreement=100) == ["mesa", expected]
 
 
 def test_the_seed_decides_a_tie_and_always_in_the_same_way(resources):

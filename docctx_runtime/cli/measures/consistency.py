@@ -40,6 +40,7 @@ def _measure(args: Namespace) -> Figures:
     from docctx.encoding.encoder import TextEncoder
     from docctx_runtime.consistency import measuring
     from docctx_runtime.consistency.reading import analyse, require_lemmas
+    from docctx_runtime.consistency.senses import Senses
     from docctx_runtime.consistency.store import read_resources
     from docctx_runtime.evaluation.testset import AlignedText
 
@@ -78,7 +79,7 @@ def _measure(args: Namespace) -> Figures:
         readings["output"],
         names,
         list(numbered),
-        (resources.bi, resources.mono) if resources else (),
+        resources.senses if resources else Senses(reader),
     )
     return {**measuring.consistency_figures(text.starts, **readings), "inconsistent_terms": terms}
 

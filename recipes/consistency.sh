@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# The table of Martínez García et al. (2017): export a model with embeddings, tune each system's weights on the dev
+# files of some corpora, and score it on the test files of others. CORPUS:N takes the documents of N lines or more.
+# Usage: recipes/consistency.sh BIN CHECKPOINT PAIR FOLDER --dev CORPUS... --test CORPUS... [--dev-lines N]
+#   recipes/consistency.sh bin checkpoint_best.pt en-fr runs/terms --dev data/europarl-enfr:10 --test data/ntrex
+set -euo pipefail
+if (($# < 8)); then sed -n '2,5s/^# //p' "$0" >&2; exit 2; fi
+bin=$1 checkpoint=$2 pair=$3 out=$4
+
+[[ $out/model/consistency -nt $checkpoint ]] ||
+  docctx-export "$bin" --path "$checkpoint" --destdir "$out/model" --consistency
+python "$(dirname "$0")/consistency_table.py" "$out/model" "$pair" "$out" "${@:5}"
+cat "$out/table.md"

@@ -12,7 +12,7 @@ from docctx.corpus.lines import read_lines
 from docctx.document import clean_line
 from docctx.errors import InputError
 from docctx.languages import base_language
-from docctx_runtime.consistency.inflections import Inflections, ending_of
+from docctx_runtime.consistency.inflections import OTHER_INFLECTION, Inflections, ending_of
 from docctx_runtime.consistency.reading import Reading, Text
 from docctx_runtime.consistency.wording import Choices, inflected_like
 
@@ -140,7 +140,7 @@ class Glossary:
         inflected = {
             place: next(iter(forms)) for place, forms in enumerate(each) if len(phrase.words[place]) > 3
         }
-        found = {phrase.typed: 1.0}
+        found = {phrase.typed: OTHER_INFLECTION}
         for changed in (list(inflected), list(inflected)[:1], list(inflected)[-1:]):
             spelt, rest = "", phrase.typed
             for place, word in enumerate(phrase.words):
@@ -163,7 +163,9 @@ class Glossary:
         elif word.islower():
             lost, gained = ending_of(target.words[place].text, target.lemmas[place])
             forms += [word + ("s" if lost or gained == "x" else gained)] if gained[-1:] in ENDINGS else []
-        return inflected_like(self._inflections, lemma, forms, target, place)
+        choices = inflected_like(self._inflections, lemma, forms, target, place)
+        # Among the forms of a word that it has never seen, the model would just take the shortest.
+        return choices if seen else {form: weight for form, weight in choices.items() if weight == 1}
 
     def _spans(self, phrase: Phrase, target: Text) -> Iterator[range]:
         for first in range(len(target.words) - len(phrase.words) + 1):

@@ -163,6 +163,7 @@ def test_a_glossary_takes_phrases_unseen_words_and_several_terms_in_a_sentence(t
         ("lock", "verrou", "mur"),
         ("new desk", "nouveau bureau", "porte"),
     ]
+    assert translate(SOURCE[1:2], glossary={"desk": "fenêtre"})[0][0].startswith("Les fenêtres ")
     found, _ = translate(SOURCE[:2], glossary={"desk": "poste de travail"})
     assert "poste de travail" in found[0] and "bureau" not in " ".join(found)
 

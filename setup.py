@@ -26,6 +26,7 @@ setup(
         "hydra-core>=1.3,<1.4",  # fairseq uses an interface that 1.4 removes.
         "nltk>=3.9,<4",
         "numpy>=1.26",
+        "py3langid>=0.3",
         "regex",
         "sacrebleu>=2.4,<3",
         "scipy>=1.11",

@@ -12,7 +12,7 @@ for source in "${languages[@]}"; do
 done
 head -n 200 "$data/ntrex/test.docids" > "$out/test/test.docids"
 
-ARCH=${ARCH:-tiny} UPDATES=${UPDATES:-5000} TEST=$out/test \
+ARCH=${ARCH:-tiny} UPDATES=${UPDATES:-3000} TEST=$out/test \
   TRAIN_OPTIONS="--valid-lines 4 --sampling-temperature 2 --corpus-weights bible=0.5 ${TRAIN_OPTIONS:-}" \
   "$recipes/train.sh" "$data/bible" "${pairs%,}" "$out" \
   --corpus "$data/europarl-6way" --corpus "$data/wmt-news" --vocab-size 4000

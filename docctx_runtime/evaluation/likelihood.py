@@ -40,7 +40,8 @@ def log_probabilities(
 
 def _windows(starts: Sequence[int], lines: int) -> Iterator[tuple[int, int, list[int]]]:
     """Whole documents, about `WINDOW` lines at a time."""
-    first, openings = 0, []
+    first = 0
+    openings: list[int] = []
     for start in [*starts, lines]:
         if start - first >= WINDOW or start == lines:
             yield first, start, openings

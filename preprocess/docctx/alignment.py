@@ -72,19 +72,17 @@ class WordAligner:
             for batch in _batches(_learnable(pairs))
         ]
         width, none = len(target_index), np.zeros(0, np.int64)
-        distinct = []
+        distinct: list[tuple[Ids, Ids]] = []
         for lengths, sources, targets in batches:
             grid = _grid(lengths, diagonal)
-            keys, places = np.unique(sources[grid.rows] * width + targets[grid.columns], return_inverse=True)
-            distinct.append((keys, places.astype(np.int32)))
+            met, inverse = np.unique(sources[grid.rows] * width + targets[grid.columns], return_inverse=True)
+            distinct.append((met, inverse.astype(np.int32)))
         keys = np.unique(np.concatenate([none, *(own for own, _ in distinct)]))
         entries = [(np.searchsorted(keys, own), places) for own, places in distinct]
-        frequencies = [
-            np.bincount(np.concatenate([none, *(batch[side] for batch in batches)])) for side in (1, 2)
-        ]
+        left, right = (np.bincount(np.concatenate([none, *(batch[n] for batch in batches)])) for n in (1, 2))
 
         def with_counts(keys: Ids, counts: Floats) -> "WordAligner":
-            return cls(list(source_index), list(target_index), keys, counts, *frequencies, diagonal)  # type: ignore[call-arg]
+            return cls(list(source_index), list(target_index), keys, counts, left, right, diagonal)
 
         model = with_counts(keys, np.ones(len(keys)))
         for iteration in range(iterations):

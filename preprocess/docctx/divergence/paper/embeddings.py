@@ -61,7 +61,8 @@ class Embeddings:
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self.words)}
+        """Numbers count as unknown: skip-gram makes them all alike, and a changed one would pass."""
+        return {word: index for index, word in enumerate(self.words) if not word.isdecimal()}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ import pytest
 
 from commands import attempt, prepare, run, write_files
 
-TEXT = "The agenda was adopted.\nIt was revised.\n\nThe law was adopted.\nIt was revised.\n\nThe zebra slept.\nIt was old.\n"
+TEXT = "\n".join(f"The {noun} was adopted.\nIt was revised.\n" for noun in ("agenda", "law", "zebra"))
 
 
 @pytest.fixture(scope="module")

@@ -53,6 +53,10 @@ def site_packages(tmp_path):
 
 
 def test_the_manuals_first_commands_work_from_a_wheel_in_another_folder(site_packages, toy_corpus, tmp_path):
+    sources = (path for path in (ROOT / "preprocess/docctx").rglob("*.*") if path.suffix != ".pyc")
+    assert not [
+        path for path in sources if not (site_packages / path.relative_to(ROOT / "preprocess")).exists()
+    ]
     shutil.copytree(toy_corpus, tmp_path / "talks")
     script = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / "corpora.md").read_text(), re.DOTALL)[1]
     script = script.replace("_small", "_tiny --valid-lines 5").replace("20000", "30")

@@ -14,7 +14,7 @@ from docctx_runtime.evaluation.mucow import SenseSet
 from docctx_runtime.evaluation.scoring import score
 from docctx_runtime.evaluation.uncertainty import Estimate, accuracy, percentage
 
-WORDS = "le la un une chat chien maison voit mange dort grand petite rouge et dans sur très bien".split()
+WORDS = [f"mot{number}" for number in range(18)]
 
 
 def damaged(lines, share, seed):

@@ -1,19 +1,20 @@
 #!/usr/bin/env bash
 # One small model for all 42 directions between seven languages, and whether it answers in the language asked for.
-# Usage: recipes/multilingual.sh DATA FOLDER, where DATA holds europarl-6way, bible, wmt-news and ntrex.
+# Usage: recipes/multilingual.sh DATA FOLDER [options of docctx-prepare]; DATA holds bible, europarl-6way and wordnets.
 set -euo pipefail
+if (($# < 2)); then sed -n '2,3s/^# //p' "$0" >&2; exit 2; fi
 data=$1 out=$2 recipes=$(dirname "$0")
 languages=(de en es fr it nl ro) pairs=
 
 mkdir -p "$out/test"
 for source in "${languages[@]}"; do
-  head -n 200 "$data/ntrex/test.$source" > "$out/test/test.$source"
+  head -n 60 "$data/bible/test.$source" > "$out/test/test.$source"
   for target in "${languages[@]}"; do [[ $source == "$target" ]] || pairs+=$source-$target,; done
 done
-head -n 200 "$data/ntrex/test.docids" > "$out/test/test.docids"
 
-ARCH=${ARCH:-tiny} UPDATES=${UPDATES:-3000} TEST=$out/test \
-  TRAIN_OPTIONS="--valid-lines 4 --sampling-temperature 2 --corpus-weights bible=0.5 ${TRAIN_OPTIONS:-}" \
-  "$recipes/train.sh" "$data/bible" "${pairs%,}" "$out" \
-  --corpus "$data/europarl-6way" --corpus "$data/wmt-news" --vocab-size 4000
+ARCH=tiny UPDATES=${UPDATES:-2400} TEST=$out/test \
+  TRAIN_OPTIONS="--encoder-embed-dim 128 --encoder-ffn-embed-dim 384 --lr 4e-3 --warmup-updates 200 --factor-dims 128
+    --max-tokens 1280 --corpus-weights europarl-6way=0.3 --valid-lines 2 --no-eval-bleu ${TRAIN_OPTIONS:-}" \
+  "$recipes/train.sh" "$data/bible" "${pairs%,}" "$out" --corpus "$data/europarl-6way" --vocab-size 4000 \
+  --synsets factor --wordnet-dir "$data/wordnets" "${@:3}"
 python "$recipes/output_language.py" "$out"

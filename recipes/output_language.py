@@ -1,20 +1,18 @@
-"""By target language: how many lines of FOLDER/test.SOURCE-TARGET.txt are in it, by simplemma's detector."""
+"""By target language: how many lines of FOLDER/test.SOURCE-TARGET.txt are in it, by py3langid."""
 
 import re
 import sys
 from pathlib import Path
 from statistics import fmean
 
-from simplemma import LanguageDetector
+import py3langid
 
 from docctx.languages import ANALYSED_LANGUAGES
-
-DETECTOR = LanguageDetector(ANALYSED_LANGUAGES)
 
 
 def share_in(language, paths):
     lines = [line for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
-    return 100 * fmean(DETECTOR.main_language(line) == language for line in lines)
+    return 100 * fmean(py3langid.classify(line)[0] == language for line in lines)
 
 
 def mean_score(metric, paths):
@@ -25,6 +23,7 @@ def mean_score(metric, paths):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
+    py3langid.set_languages(ANALYSED_LANGUAGES)
     print(
         "| Into | Outputs in that language, % | References, % | Mean BLEU | Mean chrF |\n|---|---|---|---|---|"
     )

@@ -9,7 +9,7 @@ export ARCH=tiny VOCAB_SIZE=${VOCAB_SIZE:-4000} START_UPDATES=${START_UPDATES:-4
 export TRAIN_OPTIONS="--encoder-embed-dim 128 --encoder-ffn-embed-dim 384 --lr 4e-3 --warmup-updates 200
   --corpus-weights subtitles-enfr=8 --valid-lines 100 --best-checkpoint-metric mean_loss"
 export TUNE_OPTIONS="--lr 2e-3 --warmup-updates 50" CONTRASTIVE=$data/contrapro-enfr
-export REPORT_OPTIONS="--items odd --lines 2000 --metrics bleu,chrf,meteor,pronouns ${REPORT_OPTIONS:-}"
+export REPORT_OPTIONS="--items odd --lines 1500 --metrics bleu,chrf,meteor,pronouns ${REPORT_OPTIONS:-}"
 "$(dirname "$0")/ablate.sh" "$data/europarl-enfr" en-fr "$out" \
   "${SYSTEMS:-baseline context1 coref gender topic7 gender+topic7+wb}" "${SEEDS:-1 2}" \
   --corpus "$data/subtitles-enfr" --wordnet-dir "$data/wordnets" "${@:3}"

@@ -191,5 +191,5 @@ def test_unseen_sources(data, tmp_path):
 
 
 def test_many_to_many(data, tmp_path):
-    printed = shell("recipes/multilingual.sh", data, tmp_path, UPDATES="2", TRAIN_OPTIONS="--no-eval-bleu")
+    printed = shell("recipes/multilingual.sh", data, tmp_path, "--lexicon", data / "lexicon.tsv", UPDATES="2")
     assert re.findall(r"^\| (\w\w) \| \d", printed, re.MULTILINE) == list(LANGUAGES)

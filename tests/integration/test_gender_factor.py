@@ -2,7 +2,7 @@ import pytest
 
 from commands import attempt, prepare, run, write_files
 
-TEXT = "\n".join(f"The {noun} was adopted.\nIt was revised.\n" for noun in ("agenda", "law", "zebra"))
+TEXT = "\n".join(f"The {noun} was adopted.\nIt was revised.\n" for noun in ("agenda", "law", "plan", "zebra"))
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def marked(databin, *options):
 
 
 def test_a_pronoun_gets_the_gender_of_each_translation_of_a_known_antecedent(databin):
-    assert marked(databin) == ["It|de:f,fr:m", "It|de:n,fr:f"]
+    assert marked(databin) == ["It|de:f,fr:m", "It|de:n,fr:f", "It|de:m,fr:m"]
 
 
 def test_like_keeps_the_table_whatever_the_new_training_text_says(databin, tmp_path):

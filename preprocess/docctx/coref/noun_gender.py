@@ -36,6 +36,8 @@ SAME_IN_THE_PLURAL = ("es", "fr", "it")
 MISREAD = 0.05
 """How often a determiner belongs to another word than the noun after it."""
 SURE = 0.9
+ONLY_DER = 10
+"""A feminine noun does not come with `der` so many times without once coming with `die`."""
 ENDING_LENGTHS, ENDING_NOUNS = (5, 4, 3, 2), 5
 
 
@@ -63,6 +65,8 @@ class NounGenders:
         found = {}
         for lemma, seen in self._seen.items():
             against = {g: sum(n for allowed, n in seen.items() if g not in allowed) for g in self._genders}
+            if seen["mf"]:
+                against["f"] += seen["mf"] // ONLY_DER
             best = min(against, key=against.__getitem__)
             if 1 / math.fsum(MISREAD ** (n - against[best]) for n in against.values()) >= SURE:
                 found[lemma] = best

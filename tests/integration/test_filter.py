@@ -46,7 +46,11 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scorers")
     corpus, encoder = folder / "corpus", ["--encoder", write_encoder(folder / "encoder")]
     write_pairs(corpus, parallel_pairs(700))
-    for kind, more in (("fast", []), ("paper", ["--epochs", 7]), ("pretrained", [*encoder, "--sample", 300])):
+    for kind, more in (
+        ("fast", []),
+        ("paper", ["--epochs", 10]),
+        ("pretrained", [*encoder, "--sample", 300]),
+    ):
         docctx_filter("train", corpus, "--scorer", kind, "--destdir", folder / kind, *more)
     return {kind: ["--model", folder / kind] for kind in ("fast", "paper")} | {
         "pretrained": ["--model", folder / "pretrained", *encoder]

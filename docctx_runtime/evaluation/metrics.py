@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from docctx.languages import base_language
 from docctx.pipeline.workers import Workers
 from docctx_runtime.evaluation.bleu import TOKENISERS, bleu_for
 from docctx_runtime.evaluation.pronouns import Pronouns, pronoun_counts, pronouns_for
@@ -54,7 +55,7 @@ def _sacrebleu_scorer(name: str, language: str) -> Any:
     from sacrebleu import CHRF, TER
 
     if name == "ter":
-        unspaced = language.partition("_")[0] in TOKENISERS
+        unspaced = base_language(language) in TOKENISERS
         return TER(normalized=unspaced, asian_support=unspaced)
     return bleu_for(language) if name == "bleu" else CHRF()
 

@@ -38,15 +38,17 @@ class GenderAnnotator(Annotator):
         self._tables: dict[str, Table] = {}
 
     def learn(self, text: TrainingText) -> None:
+        if any(self.folder.glob("*.json")):  # From --like.
+            return
         for source in text.source_languages:
             targets = [
                 code for code in text.languages if code != source and base_language(code) in DETERMINERS
             ]
-            if source in text.languages and targets and not any(self.folder.glob("*.json")):
+            if source in text.languages and targets:
                 self._tables[source] = learn_table(text.sample([source, *targets]), source, targets)
         for source, table in self._tables.items():
             write_json(self.folder / f"{source}.json", KIND, VERSION, {"genders": table})
-        if not any(self.folder.glob("*.json")):
+        if not self._tables:
             raise OptionError(
                 f"--coref gender is learnt from translations into {', '.join(DETERMINERS)}, and there are none; "
                 "give --like a data-bin that has it, or use --coref tags"

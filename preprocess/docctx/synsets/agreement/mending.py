@@ -9,7 +9,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from docctx.synsets.agreement.sample import Side, distinct, expand
+from docctx.encoding.sequences import ranges
+from docctx.synsets.agreement.sample import Side, distinct
 from docctx.synsets.lookup import Entry
 
 LEAST_SENTENCES = 3
@@ -92,7 +93,7 @@ class Evidence:
         )
         starts = np.searchsorted(rows, self.rows[needy])
         sizes = np.searchsorted(rows, self.rows[needy], side="right") - starts
-        beside, count = expand(starts, sizes), len(self.choices.names)
+        beside, count = ranges(starts, sizes), len(self.choices.names)
         pairs, pair, sentences = np.unique(
             np.repeat(self.entries[needy], sizes) * count + synsets[beside],
             return_inverse=True,

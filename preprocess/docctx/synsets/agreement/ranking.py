@@ -10,7 +10,8 @@ from itertools import compress
 
 import numpy as np
 
-from docctx.synsets.agreement.sample import Side, distinct, expand
+from docctx.encoding.sequences import ranges
+from docctx.synsets.agreement.sample import Side, distinct
 from docctx.synsets.lookup import Entry
 
 SHARPNESS = (2, 2, 2, 2, 2, 3, 4, 6, 10, 20, 40)
@@ -44,7 +45,7 @@ class Senses:
     def cells(self, synset_count: int) -> tuple[np.ndarray, np.ndarray]:
         """Each sense of each occurrence, and the cell that it would fill."""
         sizes = self.sizes[self.entries]
-        senses = expand(self.starts[self.entries], sizes)
+        senses = ranges(self.starts[self.entries], sizes)
         return senses, np.repeat(self.rows, sizes) * synset_count + self.synset[senses]
 
     def keep_cells(self, shared: np.ndarray, synset_count: int) -> None:

@@ -80,11 +80,6 @@ def _parallel_sentences(documents: Iterable[Mapping[str, Document]]) -> Iterator
                 yield usable
 
 
-def expand(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The ranges `start:start + size`, one after another."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-
-
 def distinct(numbers: np.ndarray) -> np.ndarray:
     # Without counts NumPy 2.3+ hashes, which is many times slower than sorting these nearly sorted numbers.
     return np.unique(numbers, return_counts=True)[0]

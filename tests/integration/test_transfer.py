@@ -20,13 +20,14 @@ from delphin.codecs import simplemrs
 from commands import ROOT
 from docctx.cli.annotate import main as annotate
 from docctx.cli.transfer import main
-from docctx.transfer.evaluation import Tally, read_predicate_pairs
+from docctx.transfer.agreement import read_predicate_pairs
+from docctx.transfer.evaluation import Tally
 from docctx.transfer.graphs.conversion import read_graph
 from docctx.transfer.graphs.isomorphism import is_isomorphic
 from docctx.transfer.predicate_spans import StoredParses, predicate_spans
 from docctx.transfer.reading.screening import load_pairs
-from docctx.transfer.rules.mtr import read_word_rules
 from docctx.transfer.rules.rule_file import grammar_lines, read_grammar
+from docctx.transfer.rules.word_rules import read_word_rules
 from transfer_pairs import (
     DOG_EN,
     DOG_JA,
@@ -154,7 +155,7 @@ def test_rule_files_round_trip_and_the_stored_sample_opens(toy, run):
 
 def test_a_rule_can_be_written_by_hand(tmp_path, run):
     rule = {
-        "source": "(e5 / _furu_v :ARG1-NEQ (x9 / _ame_n :RSTR-H-of (u1 / udef_q)))",
+        "source": "(e5 / _furu_v_rel :arg1-neq (x9 / _Ame_n :RSTR-H-of (u1 / udef_q)))",
         "target": "(e / _pour_v)",
     }
     rules = written(tmp_path / "rules.jsonl", HEADER + json.dumps(rule))
@@ -167,6 +168,11 @@ def test_a_damaged_or_newer_rule_file_is_refused(toy, tmp_path, refusal):
     for text, cause in [
         (whole.replace('"version": 1', '"version": 2'), "upgrade"),
         (whole[: whole.index('{"model"')], "cut short"),
+        ("".join((toy / "baseline.jsonl").read_text().splitlines(True)[:3]), "cut short"),
+        (HEADER + '{"source": "(e0 / a :ARG1-NEQ x9)", "target": null}', "PENMAN"),
+        (HEADER + '{"source": "(e0 / a) :ARG1-NEQ (x1 / b))", "target": null}', "PENMAN"),
+        (HEADER + '{"source": "(e0 / a :ARG1-NEQ (e0 / b))", "target": null}', "PENMAN"),
+        (HEADER + '{"source": "(e0 / a :ARG1-X (x1 / b))", "target": "(e0 / c)"}', "a link is"),
         (HEADER + '{"source": "(e0 / a", "target": null}', "line 2"),
         (HEADER + '{"source": "(e0 / a)", "target": "(e0 / b)", "forward": 0}', "probabilities"),
         ((toy / "test.jsonl").read_text(), "not a rule file"),
@@ -242,6 +248,7 @@ def test_a_failed_extraction_leaves_the_old_rules_and_the_input(toy, refusal, tm
     rules, junk = written(tmp_path / "rules.jsonl", "old"), written(tmp_path / "junk.jsonl", "a\tb\n")
     assert "no usable pair" in refusal("extract", junk, "--output", rules)
     assert "is an input" in refusal("extract", junk, "--output", junk)
+    assert "is an input" in refusal("extract", tmp_path, toy, "--output", rules)
     assert "from 1 to 6" in refusal("extract", junk, "--output", rules, "--max-order", 7)
     assert rules.read_text() == "old" and len(list(tmp_path.iterdir())) == 2
 

@@ -15,7 +15,7 @@ from delphin import mrs as delphin_mrs
 from docctx.transfer.extraction.association import order_weight, phi_squared
 from docctx.transfer.extraction.lpa import linearised
 from docctx.transfer.graphs.canonical import canonical
-from docctx.transfer.graphs.conversion import read_graph, read_mrs, to_graph, to_mrs, write_mrs
+from docctx.transfer.graphs.conversion import read_graph, to_graph, to_mrs
 from docctx.transfer.graphs.faults import Unusable
 from docctx.transfer.graphs.graph import Graph, Link, Node, headed_traversal, is_headed
 from docctx.transfer.graphs.isomorphism import (
@@ -23,6 +23,7 @@ from docctx.transfer.graphs.isomorphism import (
     is_isomorphic,
     is_structurally_isomorphic,
 )
+from docctx.transfer.graphs.mrs_text import read_mrs, write_mrs
 from docctx.transfer.graphs.notation import canonical_penman, read_penman
 from docctx.transfer.graphs.simplification import (
     binary_nodes_to_links,
@@ -176,6 +177,7 @@ FAULTS = [
     ("disconnected", FARMER.replace("h12 qeq h14", "")),  # Only as a DMRS.
     ("unheaded", FARMER.replace("<17:28> LBL: h1", "<17:28> LBL: h20")),
     ("too large", _doubling_scopes(60)),
+    ("too large", mrs("(e0 / a " + " ".join(f":ARG{n}-NEQ (e{n} / b)" for n in range(1, 11)) + ")")),
     ("too large", mrs("(e0 / a " + " ".join(f":ARG1-EQ-of (e{n} / b)" for n in range(1, 201)) + ")")),
 ]
 

@@ -1,5 +1,7 @@
 """docctx-transfer"""
 
+import gc
+import logging
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from dataclasses import fields
@@ -30,7 +32,14 @@ def main(argv: Sequence[str] | None) -> None:
     require_extra()
     from docctx.transfer import commands
 
-    getattr(commands, args.task)(args)
+    logging.getLogger("penman").setLevel(logging.ERROR)  # It would warn of what we then refuse.
+    # Graphs hold no cycles, so searching millions of them every few hundred allocations is wasted.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        getattr(commands, args.task)(args)
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _extract(parser: ArgumentParser) -> None:

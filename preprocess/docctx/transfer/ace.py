@@ -1,8 +1,6 @@
 """Parsing and generation with the user's own ACE and compiled grammars, through PyDelphin."""
 
 import logging
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from subprocess import CalledProcessError
@@ -12,6 +10,7 @@ from typing import Any, Self
 from delphin import ace
 
 from docctx.errors import BackendError
+from docctx.transfer import ace_program
 
 logger = logging.getLogger(__name__)
 
@@ -19,11 +18,11 @@ SECONDS_AN_ITEM = 60
 
 
 class Ace:
-    """One process, started again if an item kills it. `DOCCTX_ACE` names the program if it is not `ace`."""
+    """One process, started again if an item kills it."""
 
     def __init__(self, grammar: Path, generates: bool = False) -> None:
         self.grammar, self.generates = grammar, generates
-        self.executable = shutil.which(os.environ.get("DOCCTX_ACE") or "ace")
+        self.executable = ace_program()
         if not self.executable:
             raise BackendError(
                 "ACE was not found; get it from sweaglesw.org/linguistics/ace, and put it on PATH or in DOCCTX_ACE"

@@ -11,11 +11,11 @@ from docctx.annotator import Annotator, DocumentReader
 from docctx.document import Sentence, Span
 from docctx.errors import InputError, OptionError
 from docctx.passage import digest
-from docctx.transfer import require_extra
+from docctx.transfer import ace_program, require_extra
 
 logger = logging.getLogger(__name__)
 
-VERSION = "1"
+VERSION = "2"
 
 
 class DmrsAnnotator(Annotator):
@@ -24,6 +24,8 @@ class DmrsAnnotator(Annotator):
     def identity(self, language: str) -> str:
         path = _source(language)
         files = [] if path is None else sorted(path.iterdir()) if path.is_dir() else [path]
+        if path and path.suffix == ".dat" and (program := ace_program()):
+            files.append(Path(program))
         stamps = (f"{file.resolve()} {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files)
         return digest(VERSION, *stamps)
 
@@ -48,7 +50,7 @@ class DmrsAnnotator(Annotator):
 
 
 def _variable(language: str) -> str:
-    return f"DOCCTX_DMRS_{language.upper().replace('-', '_')}"
+    return f"DOCCTX_DMRS_{language.upper()}"
 
 
 def _source(language: str) -> Path | None:

@@ -1,33 +1,35 @@
 """What the subcommands of docctx-transfer do, once their arguments are parsed."""
 
-import gc
 import json
 import logging
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import fields
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from docctx.corpus.lines import read_lines
+from docctx.corpus.lines import DECOMPRESSORS, read_lines
 from docctx.document import clean_line
-from docctx.errors import InputError, OptionError
+from docctx.errors import OptionError
 from docctx.pipeline.workers import core_count
 from docctx.storage import atomic_path
 from docctx.transfer import evaluation
 from docctx.transfer.ace import Ace
-from docctx.transfer.application.transferer import Transferer
+from docctx.transfer.agreement import agreement, read_predicate_pairs
+from docctx.transfer.application.transferer import Output, Transferer
 from docctx.transfer.graphs import simplification
-from docctx.transfer.graphs.faults import NO_PARSE, UNREADABLE, Unusable
+from docctx.transfer.graphs.faults import NO_PARSE, Unusable
 from docctx.transfer.graphs.graph import Graph
 from docctx.transfer.graphs.notation import canonical_penman
 from docctx.transfer.options import ExtractionOptions
 from docctx.transfer.reading.items import Item, Side, read_sources
-from docctx.transfer.reading.screening import Census, load_pairs, screen
-from docctx.transfer.rules.mtr import mtr_lines, read_word_rules
+from docctx.transfer.reading.screening import Census, load_pairs, screened_sources, usable_pairs
+from docctx.transfer.rules.mtr import mtr_lines
 from docctx.transfer.rules.rule import Rule
 from docctx.transfer.rules.rule_file import grammar_lines, read_grammar
+from docctx.transfer.rules.word_rules import read_word_rules
 
 logger = logging.getLogger(__name__)
 
@@ -39,16 +41,9 @@ def extract(args: Namespace) -> None:
         **{field.name: getattr(args, field.name) for field in fields(ExtractionOptions)}
     )
     others = _other_rules(args)
-    inputs = {path.resolve() for path in (*args.pairs, *args.others)}
     for path in args.output:
-        if path.resolve() in inputs or path.is_dir() or path.suffix in (".gz", ".xz"):
-            raise OptionError(
-                f"--output {path} is an input, a folder or an archive; name a .jsonl or .mtr file"
-            )
+        _check_output(path, [*args.pairs, *args.others])
     with ExitStack() as stack:
-        # Graphs hold no cycles, so searching millions of them every few hundred allocations is wasted.
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(100_000)
         # Opened first, so that a folder which cannot be written to is found before the work is done.
         partials = [stack.enter_context(atomic_path(path)) for path in args.output]
         files = [stack.enter_context(path.open("w", encoding="utf-8", newline="\n")) for path in partials]
@@ -64,13 +59,13 @@ def extract(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     transferer = _transferer(args)
-    reference = evaluation.read_predicate_pairs(args.predicates) if args.predicates else None
-    pairs, census = load_pairs(args.pairs, args.keep_unheaded)
-    report: dict[str, Any] = evaluation.evaluate(transferer, pairs, args.nbest)
-    report |= {"items": census.items, "evaluated": len(pairs), "skipped": dict(census.skipped)}
+    reference = read_predicate_pairs(args.predicates) if args.predicates else None
+    census = Census()
+    report = evaluation.evaluate(transferer, usable_pairs(args.pairs, census, args.keep_unheaded), args.nbest)
+    report |= {"items": census.items, "evaluated": census.used, "skipped": dict(census.skipped)}
     report["rules"] = len(transferer.grammar.rules)
     if reference is not None:
-        report["agreement"] = evaluation.agreement(transferer.grammar.rules, reference)
+        report["agreement"] = agreement(transferer.grammar.rules, reference)
     if args.json:
         print(json.dumps(report))
         return
@@ -87,24 +82,17 @@ def apply(args: Namespace) -> None:
         generator = args.target_grammar and stack.enter_context(Ace(args.target_grammar, generates=True))
         transferer = _transferer(args)
         items = _parsed(args.file, parser) if parser else read_sources(args.file)
-        for item, graph in _screened(items, args.keep_unheaded):
-            record: dict[str, Any] = {"id": item.id, "outputs": []}
-            if isinstance(graph, Unusable):
-                record["skipped"] = graph.reason
-            for output in [] if isinstance(graph, Unusable) else transferer.transfer(graph, args.nbest):
-                entry: dict[str, Any] = {
-                    "mrs": output.mrs,
-                    "penman": _penman(output.graph),
-                    "score": round(output.score, 3),
-                }
-                entry |= {"uncovered": output.uncovered, "dropped": output.dropped}
-                if generator:
-                    entry["text"] = None if output.uncovered else generator.best(output.mrs)
-                record["outputs"].append(entry)
+        for item, graph in screened_sources(items, args.keep_unheaded):
+            ranked = (
+                [] if isinstance(graph, Unusable) else transferer.ranked(graph, max(args.beam, args.nbest))
+            )
+            entries = (_entry(output, generator) for output in islice(ranked, args.nbest))
             if args.format == "json":
-                print(json.dumps(record, ensure_ascii=False), flush=True)
+                skipped = {"skipped": graph.reason} if isinstance(graph, Unusable) else {}
+                line = json.dumps({"id": item.id, "outputs": list(entries), **skipped}, ensure_ascii=False)
             else:
-                print(next(filter(None, (entry[args.format] for entry in record["outputs"])), ""), flush=True)
+                line = next(filter(None, (entry[args.format] for entry in entries)), "")
+            print(line, flush=True)
 
 
 def show(args: Namespace) -> None:
@@ -113,7 +101,7 @@ def show(args: Namespace) -> None:
         "constants": simplification.merge_constants,
         "binary": simplification.binary_nodes_to_links,
     }
-    for item, graph in _screened(read_sources(args.file, args.side), keep_unheaded=True):
+    for item, graph in screened_sources(read_sources(args.file, args.side), keep_unheaded=True):
         print(f"# ::id {item.id}")
         if isinstance(graph, Unusable):
             print(f"# ::skipped {graph}\n")
@@ -123,22 +111,30 @@ def show(args: Namespace) -> None:
         print(_penman(graph, args.properties, indent=2) or "# ::skipped too large", end="\n\n")
 
 
+def _check_output(path: Path, inputs: Sequence[Path]) -> None:
+    """It will be replaced, which must not befall an input or a table of a profile."""
+    is_input = any(path.resolve().is_relative_to(given.resolve()) for given in inputs)
+    if (is_input and path.exists()) or path.is_dir() or path.suffix.lower() in DECOMPRESSORS:
+        raise OptionError(f"--output {path} is an input, a folder or an archive; name a .jsonl or .mtr file")
+
+
+def _entry(output: Output, generator: Ace | None) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "mrs": output.mrs,
+        "penman": _penman(output.graph),
+        "score": round(output.score, 3),
+    }
+    entry |= {"uncovered": output.uncovered, "dropped": output.dropped}
+    if generator:
+        entry["text"] = None if output.uncovered else generator.best(output.mrs)
+    return entry
+
+
 def _penman(graph: Graph, properties: bool = False, indent: int | None = None) -> str | None:
     try:
         return canonical_penman(graph, properties, indent)
     except Unusable:
         return None
-
-
-def _screened(items: Iterable[Item], keep_unheaded: bool) -> Iterator[tuple[Item, Graph | Unusable]]:
-    census = Census()
-    for item in items:
-        outcome = screen(item, keep_unheaded)
-        census.count(item.place, outcome)
-        yield item, outcome if isinstance(outcome, Unusable) else outcome[0]
-    census.log()
-    if census.items and census.skipped[UNREADABLE] == census.items:
-        raise InputError('no item could be read; give SimpleMRS, JSON Lines with "src_mrs", or a profile')
 
 
 def _parsed(path: Path | None, parser: Ace) -> Iterator[Item]:

@@ -3,21 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
-from delphin import predicate
-
-from docctx.corpus.lines import read_lines
-from docctx.errors import InputError
 from docctx.transfer.application.transferer import Output, Transferer
 from docctx.transfer.graphs.conversion import read_graph
 from docctx.transfer.graphs.faults import Unusable
 from docctx.transfer.graphs.graph import Graph, is_headed
 from docctx.transfer.options import OUTPUTS
 from docctx.transfer.reading.screening import Pair
-from docctx.transfer.rules.rule import Rule
 
 
 def predicates(graph: Graph) -> Counter[Hashable]:
@@ -51,17 +44,17 @@ class Tally:
 
     def scores(self) -> dict[str, float]:
         predicate_f1, link_f1 = (
-            _percent(2 * shared, size) if size else 100.0
+            percent(2 * shared, size) if size else 100.0
             for shared, size in zip(self.shared, self.sizes, strict=True)
         )
         return {
-            "coverage": _percent(self.complete, self.items),
+            "coverage": percent(self.complete, self.items),
             "predicate_f1": predicate_f1,
             "link_f1": link_f1,
         }
 
 
-def evaluate(transferer: Transferer, pairs: Sequence[Pair], most: int = OUTPUTS) -> dict[str, Any]:
+def evaluate(transferer: Transferer, pairs: Iterable[Pair], most: int = OUTPUTS) -> dict[str, Any]:
     """The oracle takes, of the best `most` outputs, the one closest to the reference."""
     first, oracle = Tally(), Tally()
     well_formed = headed = 0
@@ -72,37 +65,8 @@ def evaluate(transferer: Transferer, pairs: Sequence[Pair], most: int = OUTPUTS)
         if outputs and (graph := _read_back(outputs[0])):
             well_formed += 1
             headed += is_headed(graph)
-    shapes = {"well_formed": _percent(well_formed, len(pairs)), "headed": _percent(headed, len(pairs))}
+    shapes = {"well_formed": percent(well_formed, first.items), "headed": percent(headed, first.items)}
     return {**first.scores(), **shapes, "oracle": oracle.scores()}
-
-
-def agreement(rules: Iterable[Rule], reference: dict[str, set[str]]) -> dict[str, float]:
-    """How often the one-to-one rules translate a predicate as `reference` does, where they translate it at all."""
-    translations: dict[str, list[str]] = {}
-    for rule in sorted(rules, key=lambda rule: -rule.symmetric):
-        if rule.target and rule.orders == (1, 1) and (name := rule.source.nodes[0].predicate) in reference:
-            translations.setdefault(name, []).append(rule.target.nodes[0].predicate)
-    compared = [(ours, reference[name]) for name, ours in translations.items()]
-    same_lemma = sum(_lemma(ours[0]) in map(_lemma, theirs) for ours, theirs in compared)
-    return {
-        "predicates": len(reference),
-        "with_rule": len(compared),
-        "first": _percent(sum(ours[0] in theirs for ours, theirs in compared), len(compared)),
-        "first_lemma": _percent(same_lemma, len(compared)),
-        "any": _percent(sum(not theirs.isdisjoint(ours) for ours, theirs in compared), len(compared)),
-    }
-
-
-def read_predicate_pairs(path: Path) -> dict[str, set[str]]:
-    pairs: dict[str, set[str]] = {}
-    for number, line in enumerate(read_lines(path), 1):
-        if fields := normalize("NFC", line).split():
-            if len(fields) != 2:
-                raise InputError(
-                    f"{path}, line {number:,}: give a source predicate, a tab and a target predicate"
-                )
-            pairs.setdefault(predicate.normalize(fields[0]), set()).add(predicate.normalize(fields[1]))
-    return pairs
 
 
 def _closest(outputs: Sequence[Output], reference: Graph) -> Output | None:
@@ -120,9 +84,5 @@ def _read_back(output: Output) -> Graph | None:
         return None
 
 
-def _lemma(name: str) -> str:
-    return name.lstrip("_").partition("_")[0]
-
-
-def _percent(part: int, whole: int) -> float:
+def percent(part: int, whole: int) -> float:
     return round(100 * part / whole, 2) if whole else 0.0

@@ -38,7 +38,8 @@ class ExtractionOptions:
     )
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "default_quantifiers", tuple(self.default_quantifiers))
+        names = (name.lower().removesuffix("_rel") for name in self.default_quantifiers)
+        object.__setattr__(self, "default_quantifiers", tuple(names))
         for name, is_valid, rule in (
             ("method", self.method in METHODS, f"one of {', '.join(METHODS)}"),
             ("max_order", 1 <= self.max_order <= MAX_ORDER, f"from 1 to {MAX_ORDER}"),

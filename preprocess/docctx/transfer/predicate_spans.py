@@ -6,8 +6,9 @@ from pathlib import Path
 from unicodedata import normalize
 
 from docctx.document import Span, clean_line
-from docctx.transfer.graphs.conversion import MAX_NODES, read_mrs
 from docctx.transfer.graphs.faults import Unusable
+from docctx.transfer.graphs.mrs_text import read_mrs
+from docctx.transfer.graphs.wellformedness import MAX_NODES
 from docctx.transfer.reading.items import Side, read_sides
 
 

@@ -1,14 +1,16 @@
 """The way in to applying rules."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from docctx.transfer.application.covering import Cover, Coverer, Match
 from docctx.transfer.application.joining import join
 from docctx.transfer.application.scoring import JoinFeatures, join_score, rule_score
-from docctx.transfer.graphs.conversion import to_graph, to_mrs, write_mrs
+from docctx.transfer.graphs.conversion import to_graph, to_mrs
 from docctx.transfer.graphs.faults import Unusable
 from docctx.transfer.graphs.graph import Graph
+from docctx.transfer.graphs.mrs_text import write_mrs
 from docctx.transfer.graphs.simplification import drop_default_quantifiers
 from docctx.transfer.options import BEAM, OUTPUTS, SOURCE_PREFIX
 from docctx.transfer.rules.rule import Grammar
@@ -32,19 +34,24 @@ class Transferer:
 
     def transfer(self, source: Graph, most: int = OUTPUTS) -> list[Output]:
         """Distinct, connected, well-formed outputs, the best first. Failing any, the source marked as uncovered."""
+        return list(islice(self.ranked(source, max(self.beam, most)), most))
+
+    def ranked(self, source: Graph, beam: int) -> Iterator[Output]:
+        """The same one by one, since checking an output takes longer than finding it."""
         simplified = drop_default_quantifiers(source, self.grammar.default_quantifiers)
         scored = [
             (sum(match.score for match in cover) + join_score(features), cover, graph)
-            for cover, graph, features in self.candidates(simplified, max(self.beam, most))
+            for cover, graph, features in self.candidates(simplified, beam)
         ]
-        outputs: list[Output] = []
-        seen = set()
+        seen, has_output = set(), False
         for score, cover, graph in sorted(scored, key=lambda candidate: -candidate[0]):
-            if len(outputs) < most and (content := _content(graph)) not in seen:
+            if (content := _content(graph)) not in seen:
                 seen.add(content)
                 if output := _checked(simplified, cover, graph, score):
-                    outputs.append(output)
-        return outputs or self._untranslated(source)
+                    has_output = True
+                    yield output
+        if not has_output:
+            yield from self._untranslated(source)
 
     def candidates(self, simplified: Graph, beam: int) -> Iterator[tuple[Cover, Graph, JoinFeatures]]:
         for cover in self._coverer.covers(simplified, beam):

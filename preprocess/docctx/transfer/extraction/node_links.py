@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import chain
 from math import sqrt
 
+import numpy as np
+
 from docctx.transfer.extraction.association import Numbered, attraction, cooccurrence
 from docctx.transfer.extraction.examples import Links, best_links, token
 from docctx.transfer.graphs.graph import Graph, Node
@@ -24,9 +26,10 @@ def link_nodes(pairs: Sequence[Pair]) -> list[Links]:
     """After the first round, a link gains from how often it was made, and from the links of its neighbours."""
     sources, targets = (Numbered(map(token, pair[side].nodes) for pair in pairs) for side in (0, 1))
     rows, columns, _, scores = cooccurrence(sources, targets)
-    meeting: list[dict[int, float]] = [{} for _ in sources.tokens]
-    for row, column, score in zip(rows.tolist(), columns.tolist(), (scores**0.5).tolist(), strict=True):
-        meeting[row][column] = score
+    # Arrays, not dictionaries: there is an entry for every two tokens that meet.
+    width = len(targets.tokens)
+    order = np.argsort(rows * width + columns)
+    keys, meeting = (rows * width + columns)[order], scores[order] ** 0.5
     frequencies = [Counter(chain.from_iterable(side.sentences)) for side in (sources, targets)]
     total = max(frequency.total() for frequency in frequencies)
     sentences = list(zip(sources.sentences, targets.sentences, strict=True))
@@ -35,19 +38,17 @@ def link_nodes(pairs: Sequence[Pair]) -> list[Links]:
     classes = [[list(map(_word_class, graph.nodes)) for graph in pair] for pair in pairs]
     fits: dict[tuple[WordClass, WordClass], float] = {}
     for _ in range(ROUNDS):
-        links = [
-            _compete(pair, _scores(table, fits, sentence, own_classes), earlier)
-            for pair, sentence, own_classes, earlier in zip(pairs, sentences, classes, links, strict=True)
-        ]
+        for at, (left, right) in enumerate(sentences):
+            found = table[keys.searchsorted(np.add.outer(np.multiply(left, width), right))]
+            links[at] = _compete(pairs[at], _by_class(found.tolist(), fits, classes[at]), links[at])
         fits = _class_fits(classes, links)
         made = Counter(
             (left[i], right[j]) for (left, right), own in zip(sentences, links, strict=True) for i, j in own
         )
-        table = [{column: score / 2 for column, score in row.items()} for row in meeting]
+        table = meeting / 2
         for (row, column), count in made.items():
-            table[row][column] += (
-                sqrt(attraction(count, frequencies[0][row], frequencies[1][column], total)) / 2
-            )
+            gain = sqrt(attraction(count, frequencies[0][row], frequencies[1][column], total)) / 2
+            table[keys.searchsorted(row * width + column)] += gain
     return links
 
 
@@ -79,15 +80,12 @@ def _class_fits(
     }
 
 
-def _scores(
-    table: list[dict[int, float]],
-    fits: dict[tuple[WordClass, WordClass], float],
-    sentence: tuple[list[int], list[int]],
-    classes: list[list[WordClass]],
+def _by_class(
+    scores: list[list[float]], fits: dict[tuple[WordClass, WordClass], float], classes: list[list[WordClass]]
 ) -> list[list[float]]:
-    sources, targets = (list(zip(*side, strict=True)) for side in zip(sentence, classes, strict=True))
     return [
-        [table[row][column] * fits.get((one, other), 1) for column, other in targets] for row, one in sources
+        [score * fits.get((one, other), 1) for score, other in zip(row, classes[1], strict=True)]
+        for row, one in zip(scores, classes[0], strict=True)
     ]
 
 

@@ -1,27 +1,17 @@
-"""SimpleMRS text, PyDelphin's MRS and DMRS, and our graphs. The work-arounds for PyDelphin 1.11 are here."""
+"""Between PyDelphin's MRS and DMRS, and our graphs."""
 
-import re
 import warnings
-from copy import copy
 from functools import lru_cache
-from graphlib import CycleError, TopologicalSorter
 from sys import intern
-from unicodedata import normalize
 
 from delphin import dmrs, mrs, variable
-from delphin.codecs import simplemrs
 from delphin.exceptions import PyDelphinException
 from delphin.lnk import Lnk
 
-from docctx.transfer.graphs.faults import DISCONNECTED, ILL_FORMED, TOO_LARGE, UNHEADED, UNREADABLE, Unusable
+from docctx.transfer.graphs.faults import DISCONNECTED, ILL_FORMED, UNHEADED, Unusable
 from docctx.transfer.graphs.graph import ANY_TYPE, QUANTIFIER, Graph, Link, Node, is_connected, is_headed
-
-MAX_CHARACTERS = 200_000
-MAX_NODES = 200
-MAX_ARGUMENTS = 1000
-MAX_SCOPAL_PATHS = 100_000
-"""PyDelphin lists every path down the scopes, and shared scopes can double their number at each level."""
-ROLE = re.compile(r"[\w-]+")
+from docctx.transfer.graphs.mrs_text import read_mrs
+from docctx.transfer.graphs.wellformedness import well_formed
 
 _shared = lru_cache(maxsize=1 << 14)(lambda value: value)
 """Equal property bundles and links are stored once."""
@@ -35,40 +25,9 @@ def read_graph(text: str, keep_unheaded: bool = False) -> Graph:
     return graph
 
 
-def read_mrs(text: str) -> mrs.MRS:
-    if len(text) > MAX_CHARACTERS:
-        raise Unusable(TOO_LARGE, f"over {MAX_CHARACTERS:,} characters")
-    try:
-        text.encode()  # JSON can hold half a surrogate pair, which could not be written out again.
-        (found,) = simplemrs.loads(normalize("NFC", text))
-        for name in found.variables:
-            variable.split(name)
-    except (PyDelphinException, ValueError, StopIteration, TypeError):
-        raise Unusable(UNREADABLE, "not one SimpleMRS") from None
-    return found
-
-
-def write_mrs(semantics: mrs.MRS) -> str:
-    """PyDelphin cannot read back an irregular predicate such as `_te_adjunct` unless it is quoted."""
-    plain = copy(semantics)
-    plain.predications = list(map(copy, semantics.rels))
-    for predication in plain.rels:
-        if not _reads_unquoted(predication.predicate):
-            predication.predicate += "\0 "  # The writer quotes whatever has a space.
-    return simplemrs.encode(plain).replace("\0 ", "")
-
-
-@lru_cache(maxsize=1 << 14)
-def _reads_unquoted(predicate: str) -> bool:
-    try:
-        return read_mrs(f"[ RELS: < [ {predicate} LBL: h1 ] > ]").rels[0].predicate == predicate
-    except (Unusable, IndexError):
-        return False
-
-
 def to_graph(semantics: mrs.MRS) -> Graph:
     """MRS to DMRS, one node a predication. Raises `Unusable` unless it is well-formed and connected."""
-    semantics = _well_formed(semantics)
+    semantics = well_formed(semantics)
     try:
         with warnings.catch_warnings(action="ignore"):
             converted = dmrs.from_mrs(semantics)
@@ -146,64 +105,3 @@ def to_mrs(graph: Graph) -> mrs.MRS:
     qeqs = [mrs.HCons.qeq(name(hole), name(label)) for hole, label in constraints]
     variables = {names[old]: properties for old, properties in made.variables.items() if old in names}
     return mrs.MRS(top, index, predications, qeqs, variables=variables)
-
-
-def _well_formed(semantics: mrs.MRS) -> mrs.MRS:
-    if not semantics.rels:
-        raise Unusable(ILL_FORMED, "it has no predications")
-    if len(semantics.rels) > MAX_NODES or sum(len(p.args) for p in semantics.rels) > MAX_ARGUMENTS:
-        raise Unusable(TOO_LARGE, f"over {MAX_NODES} predications or {MAX_ARGUMENTS:,} arguments")
-    if not all(predication.predicate for predication in semantics.rels):
-        raise Unusable(ILL_FORMED, "a predicate is empty")
-    for predication in semantics.rels:
-        if (predication.type or "u") not in ("x", "e", "i", "p", "u") or not all(
-            map(ROLE.fullmatch, predication.args)
-        ):
-            raise Unusable(ILL_FORMED, f"{predication.predicate!r} has an unknown kind of variable or role")
-    if not mrs.has_intrinsic_variable_property(semantics):
-        raise Unusable(ILL_FORMED, "a predication has no ARG0 of its own")
-    if not mrs.is_connected(semantics):
-        raise Unusable(DISCONNECTED, "its predications fall apart")
-    semantics = _with_top(semantics, _outscoped(semantics))
-    if not mrs.plausibly_scopes(semantics):
-        raise Unusable(ILL_FORMED, "its handle constraints cannot be met")
-    return semantics
-
-
-def _outscoped(semantics: mrs.MRS) -> dict[str, set[str]]:
-    """For each label, all those below it."""
-    arguments = semantics.scopal_arguments()
-    below: dict[str, list[str]] = {predication.label: [] for predication in semantics.rels}
-    for predication in semantics.rels:
-        below[predication.label] += [label for *_, label in arguments[predication.id] if label in below]
-    paths: dict[str, int] = {}
-    outscoped: dict[str, set[str]] = {}
-    try:
-        for label in TopologicalSorter(below).static_order():
-            paths[label] = sum(1 + paths[lower] for lower in below[label])
-            outscoped[label] = set(below[label]).union(*(outscoped[lower] for lower in below[label]))
-    except CycleError:
-        raise Unusable(ILL_FORMED, "a predication outscopes itself") from None
-    if sum(paths.values()) > MAX_SCOPAL_PATHS:
-        raise Unusable(TOO_LARGE, f"over {MAX_SCOPAL_PATHS:,} paths through its scopes")
-    return outscoped
-
-
-def _with_top(semantics: mrs.MRS, outscoped: dict[str, set[str]]) -> mrs.MRS:
-    """Older grammars make LTOP a label, and Jacy leaves it unbound: there it is the widest scope over INDEX."""
-    if any(constraint.hi == semantics.top for constraint in semantics.hcons):
-        return semantics
-    label = semantics.top
-    if label not in outscoped:
-        inner = set().union(*outscoped.values())
-        plain = [predication for predication in semantics.rels if not predication.is_quantifier()]
-        widest = list(dict.fromkeys(p.label for p in plain if p.label not in inner))
-        indexed = {predication.label for predication in plain if predication.iv == semantics.index}
-        over_index = [label for label in widest if indexed & {label, *outscoped[label]}]
-        if not over_index and len(widest) != 1:
-            raise Unusable(UNHEADED, "its top is unbound, and its INDEX does not lead to one")
-        label = (over_index or widest)[-1]
-    mended = copy(semantics)
-    mended.top = f"h{max(map(variable.id, semantics.variables)) + 1}"
-    mended.hcons = [mrs.HCons.qeq(mended.top, label), *semantics.hcons]
-    return mended

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 QUANTIFIER, INSTANCE, EVENT = "q", "x", "e"
 ANY_TYPE = "u"
+POSTS = ("EQ", "NEQ", "H", "HEQ")
 Properties = tuple[tuple[str, str], ...]
 
 

@@ -13,6 +13,7 @@ from docctx.transfer.graphs.canonical import canonical
 from docctx.transfer.graphs.faults import DISCONNECTED, UNREADABLE, Unusable
 from docctx.transfer.graphs.graph import (
     ANY_TYPE,
+    POSTS,
     QUANTIFIER,
     Graph,
     Link,
@@ -22,6 +23,8 @@ from docctx.transfer.graphs.graph import (
 )
 
 SYMBOL = re.compile(r'[^\s"()/:~#]+')
+QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
+LINK_LABEL = re.compile(rf"-({'|'.join(POSTS)})(-of)?$", re.IGNORECASE)
 
 
 def canonical_penman(graph: Graph, properties: bool = False, indent: int | None = None) -> str:
@@ -54,26 +57,37 @@ def write_penman(graph: Graph, indent: int | None = None) -> str:
 def read_penman(text: str) -> tuple[Graph, list[str]]:
     """The graph, and the variable of each node. The letter that a variable starts with is its type."""
     try:
-        read = penman.decode(text)
-        concepts = {name: _unquoted(concept) for name, _, concept in read.instances()}
-        place = {name: position for position, name in enumerate(concepts)}
-        links = []
-        for start, label, end in read.edges():
-            role, post = label[1:].rsplit("-", 1)
-            links.append(Link(place[start], role, post, place[end]))
-        attributes: dict[str, dict[str, str]] = {name: {} for name in place}
-        for name, label, value in read.attributes():
-            attributes[name][label[1:].upper()] = _unquoted(value)
-        top = place[read.top]
+        trees = dict(penman.parse(text).nodes())
+        # Penman stops at the end of the first graph, and takes two nodes with one variable for one.
+        if not trees or len(trees) != QUOTED.sub("", text).count("("):
+            raise ValueError
+        place = {name: position for position, name in enumerate(trees)}
+        links, attributes = [], {name: dict[str, str]() for name in place}
+        for name, branches in trees.items():
+            for label, value in branches:
+                if isinstance(value, tuple) or (label != "/" and value in place):
+                    links.append(
+                        _link(place[name], label, place[value[0] if isinstance(value, tuple) else value])
+                    )
+                elif LINK_LABEL.search(label):  # To a variable that the graph lacks.
+                    raise ValueError
+                else:
+                    attributes[name][label.removeprefix(":").upper()] = _unquoted(value)
+        concepts = {name: own.pop("/") for name, own in attributes.items()}
     except (penman.PenmanError, ValueError, TypeError, LookupError, RecursionError):
-        raise Unusable(UNREADABLE, "not a DMRS in PENMAN") from None
+        raise Unusable(UNREADABLE, "not one DMRS in PENMAN") from None
     quantifiers = {link.start for link in links if link.role == "RSTR"}
     nodes = []
     for name, position in place.items():
         kind = QUANTIFIER if position in quantifiers else name[0] if name[0] in "xeipq" else ANY_TYPE
         constant = attributes[name].pop("CARG", "")
         nodes.append(Node(concepts[name], kind, constant, tuple(sorted(attributes[name].items()))))
-    return Graph(tuple(nodes), tuple(sorted(links)), top), list(place)
+    return Graph(tuple(nodes), tuple(sorted(links))), list(place)
+
+
+def _link(outer: int, label: str, inner: int) -> Link:
+    role, post = label[1:].removesuffix("-of").rsplit("-", 1)
+    return Link(inner, role, post, outer) if label.endswith("-of") else Link(outer, role, post, inner)
 
 
 def _symbol(text: str) -> str:

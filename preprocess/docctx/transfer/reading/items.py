@@ -1,16 +1,17 @@
 """Items from JSON Lines, from SimpleMRS text and from profiles. Their MRSs are still text here."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from docctx.corpus.lines import read_lines
 from docctx.errors import InputError
 from docctx.transfer.graphs.faults import NO_PARSE, UNPAIRED, UNREADABLE, Unusable
+from docctx.transfer.graphs.mrs_text import UNWRITABLE
 from docctx.transfer.reading.profiles import read_profile
+from docctx.transfer.reading.splitting import chunks
 
 
 class Side(NamedTuple):
@@ -30,7 +31,9 @@ def read_pairs(paths: Sequence[Path]) -> Iterator[Item]:
     remaining = iter(paths)
     for path in remaining:
         if not path.is_dir():
-            yield from _json_items(_numbered(path), str(path), ("src", "tgt"))
+            for number, line in enumerate(read_lines(path), 1):
+                if line.strip():
+                    yield _json_item(line, str(path), number, ("src", "tgt"))
         elif (target := next(remaining, None)) and not target.is_file():
             yield from _profile_pairs(path, target)
         else:
@@ -43,36 +46,33 @@ def read_sources(path: Path | None, prefix: str = "src") -> Iterator[Item]:
         for number, parse in read_profile(path).items():
             yield Item(f"{path}, item {number}", number, (Side(*parse),))
         return
-    name, lines = str(path or "standard input"), _numbered(path)
-    first = list(islice(lines, 1))
-    if first and re.match(r"\s*\[(?!\s*(\{|$))|SENT:|SKIP:|NOTE:", first[0][1]):
-        yield from _simplemrs_items(chain(first, lines), name)
-    else:
-        yield from _json_items(chain(first, lines), name, (prefix,))
+    name = str(path or "standard input")
+    for line, on_line in groupby(chunks(read_lines(path)), lambda chunk: chunk.line):
+        for nth, (_, content, sentence) in enumerate(on_line, 1):
+            if content and content.startswith("{"):
+                yield _json_item(content, name, line, (prefix,))
+            else:
+                side = Side(sentence, content or Unusable(NO_PARSE, "ACE found none"))
+                yield Item(f"{name}, line {line:,}", line if nth == 1 else f"{line}.{nth}", (side,))
 
 
 def read_sides(path: Path) -> Iterator[list[Side]]:
     """All the parses of a file, one list a language."""
-    has_two = path.is_file() and next(_numbered(path), (0, ""))[1].lstrip().startswith("{")
+    has_two = path.is_file() and any(line.lstrip().startswith("{") for line in read_lines(path))
     for prefix in ("src", "tgt") if has_two else ("src",):
         yield [item.sides[0] for item in read_sources(path, prefix)]
 
 
-def _numbered(path: Path | None) -> Iterator[tuple[int, str]]:
-    return ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
-
-
-def _json_items(lines: Iterable[tuple[int, str]], name: str, prefixes: Sequence[str]) -> Iterator[Item]:
-    for number, line in lines:
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        identifier = record.get("id") if isinstance(record, dict) else None
-        if not (isinstance(identifier, int) or (isinstance(identifier, str) and identifier.isprintable())):
-            identifier = number
-        sides = tuple(_json_side(record, prefix) for prefix in prefixes)
-        yield Item(f"{name}, line {number:,}", identifier, sides)
+def _json_item(line: str, name: str, number: int, prefixes: Sequence[str]) -> Item:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        record = None
+    given = record.get("id") if isinstance(record, dict) else None
+    if not isinstance(given, int | str) or UNWRITABLE.search(str(given)):
+        given = number
+    sides = tuple(_json_side(record, prefix) for prefix in prefixes)
+    return Item(f"{name}, line {number:,}", given, sides)
 
 
 def _json_side(record: object, prefix: str) -> Side:
@@ -82,36 +82,6 @@ def _json_side(record: object, prefix: str) -> Side:
     if mrs is None or mrs == "":
         return Side(text, Unusable(NO_PARSE, f'"{prefix}_mrs" is empty'))
     return Side(text, mrs if isinstance(mrs, str) else Unusable(UNREADABLE, f'no string "{prefix}_mrs"'))
-
-
-def _simplemrs_items(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Item]:
-    """An MRS may take several lines, as in ACE's output, whose `SENT:` and `SKIP:` lines are understood."""
-    text, start, depth = "", 0, 0
-    parts: list[str] = []
-
-    def item(mrs: str | Unusable) -> Item:
-        return Item(f"{name}, line {start:,}", start, (Side(text, mrs),))
-
-    for number, line in lines:
-        if parts and re.match(r"\s*\[\s*(L?TOP:)|SENT:|SKIP:", line):  # The one before was never closed.
-            yield item(" ".join(parts))
-            parts, depth = [], 0
-        if not parts:
-            start = number
-            if line.startswith(("SENT:", "SKIP:", "NOTE:")):
-                text = line[6:]
-                if line.startswith("SKIP:"):
-                    yield item(Unusable(NO_PARSE, "ACE found none"))
-                continue
-        # Strings may hold brackets. A derivation follows ACE's MRS after a semicolon.
-        masked = re.sub(r'"(?:[^"\\]|\\.)*"?', lambda found: "_" * len(found[0]), line).partition(" ; ")[0]
-        parts.append(line[: len(masked)])
-        depth += masked.count("[") - masked.count("]")
-        if depth <= 0:
-            yield item(" ".join(parts))
-            parts, depth = [], 0
-    if parts:
-        yield item(" ".join(parts))
 
 
 def _profile_pairs(source: Path, target: Path) -> Iterator[Item]:

@@ -8,10 +8,11 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from docctx.corpus.lines import read_lines
 from docctx.errors import InputError
 from docctx.pipeline.workers import start_workers
 from docctx.transfer.graphs.conversion import read_graph
-from docctx.transfer.graphs.faults import Unusable
+from docctx.transfer.graphs.faults import UNREADABLE, Unusable
 from docctx.transfer.graphs.graph import Graph
 from docctx.transfer.reading.items import Item, read_pairs
 
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 Pair = tuple[Graph, Graph]
 ITEMS_A_JOB = 500
+MAX_PAIRS = 1_000_000
 
 
 @dataclass
@@ -28,6 +30,10 @@ class Census:
     """By reason: the first fault of the source, or else of the target."""
     examples: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def used(self) -> int:
+        return self.items - self.skipped.total()
+
     def count(self, place: str, outcome: object) -> None:
         self.items += 1
         if isinstance(outcome, Unusable):
@@ -35,7 +41,7 @@ class Census:
             self.examples.setdefault(outcome.reason, f"{place}: {outcome.detail}")
 
     def log(self) -> None:
-        logger.info(f"used {self.items - self.skipped.total():,} of {self.items:,} items")
+        logger.info(f"used {self.used:,} of {self.items:,} items")
         for reason, count in self.skipped.most_common():
             logger.warning("skipped %s as %s; the first is %s", f"{count:,}", reason, self.examples[reason])
 
@@ -56,20 +62,47 @@ def screen(item: Item, keep_unheaded: bool = False) -> tuple[Graph, ...] | Unusa
 def load_pairs(
     paths: Sequence[Path], keep_unheaded: bool = False, workers: int = 1
 ) -> tuple[list[Pair], Census]:
-    pairs, census = [], Census()
+    """Counts the lines first, which also finds a file that is not UTF-8 before the slow work."""
+    lines = (line for path in paths if path.is_file() or not path.exists() for line in read_lines(path))
+    if next(islice(filter(str.strip, lines), MAX_PAIRS, None), None):
+        raise InputError(
+            f"{_names(paths)}: over {MAX_PAIRS:,} pairs, which are all held in memory; give fewer"
+        )
+    census = Census()
+    return list(usable_pairs(paths, census, keep_unheaded, workers)), census
+
+
+def usable_pairs(
+    paths: Sequence[Path], census: Census, keep_unheaded: bool = False, workers: int = 1
+) -> Iterator[Pair]:
+    """As they are read. All items are counted in `census`."""
     with start_workers(workers) as pool:
         for outcomes in pool.map(partial(_screen_all, keep_unheaded), _jobs(read_pairs(paths))):
             for place, outcome in outcomes:
                 census.count(place, outcome)
                 if not isinstance(outcome, Unusable):
-                    pairs.append((outcome[0], outcome[1]))
+                    yield outcome[0], outcome[1]
     census.log()
-    if not pairs:
+    if not census.used:
         raise InputError(
-            f"{', '.join(map(str, paths))}: no usable pair; give JSON Lines with SimpleMRS under "
+            f"{_names(paths)}: no usable pair; give JSON Lines with SimpleMRS under "
             '"src_mrs" and "tgt_mrs", or two profiles with the same i-ids'
         )
-    return pairs, census
+
+
+def screened_sources(items: Iterable[Item], keep_unheaded: bool) -> Iterator[tuple[Item, Graph | Unusable]]:
+    census = Census()
+    for item in items:
+        outcome = screen(item, keep_unheaded)
+        census.count(item.place, outcome)
+        yield item, outcome if isinstance(outcome, Unusable) else outcome[0]
+    census.log()
+    if census.items and census.skipped[UNREADABLE] == census.items:
+        raise InputError('no item could be read; give SimpleMRS, JSON Lines with "src_mrs", or a profile')
+
+
+def _names(paths: Sequence[Path]) -> str:
+    return ", ".join(map(str, paths))
 
 
 def _jobs(items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -1,18 +1,14 @@
-"""Rules in the TDL of LOGON's transfer machinery, for use beside JaEn's core."""
+"""Writing rules in the TDL of LOGON's transfer machinery, for use beside JaEn's core."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
-from delphin import predicate, tdl
-from delphin.exceptions import PyDelphinException
+from delphin import tdl
 
-from docctx.errors import InputError
-from docctx.transfer.graphs.graph import INSTANCE, QUANTIFIER, Graph, Node, scopes
+from docctx.transfer.graphs.graph import INSTANCE, QUANTIFIER, Graph, scopes
 from docctx.transfer.graphs.notation import write_penman
 from docctx.transfer.options import SOURCE_PREFIX
 from docctx.transfer.rules.rule import Grammar, Rule
@@ -158,38 +154,3 @@ def _avm(source: _Side, target: _Side, same: dict[str, str]) -> tdl.AVM:
 def _string(text: str) -> tdl.String:
     """PyDelphin writes a string as it is."""
     return tdl.String(re.sub(r'["\\]', r"\\\g<0>", text))
-
-
-def read_word_rules(path: Path) -> tuple[list[Rule], int]:
-    """The rules from one predicate to one, and how many others there are, which need LOGON's type hierarchy."""
-    rules, others = [], 0
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            for event, definition, _ in tdl.iterparse(path, encoding="utf-8-sig"):
-                if event == "TypeDefinition":
-                    rule = _word_rule(definition.conjunction)
-                    rules += [rule] if rule else []
-                    others += not rule
-    except (PyDelphinException, UnicodeDecodeError) as error:
-        line = f", line {error.lineno:,}" if getattr(error, "lineno", None) else ""  # type: ignore[union-attr]
-        raise InputError(f"{path}{line}: not TDL in UTF-8; mend it, or leave the file out") from None
-    return rules, others
-
-
-def _word_rule(body: tdl.Conjunction) -> Rule | None:
-    if any(part in body for part in ("CONTEXT", "FILTER")):
-        return None
-    sides = []
-    for names in (("INPUT.RELS", "JA.RELS"), ("OUTPUT.RELS", "EN.RELS")):
-        rels = next((body[name] for name in names if name in body), None)
-        if (
-            not isinstance(rels, tdl.ConsList)
-            or len(rels.values()) != 1
-            or "CARG" in (only := rels.values()[0])
-        ):
-            return None
-        name = only.get("PRED") if isinstance(only, tdl.AVM | tdl.Conjunction) else None
-        if not isinstance(name, tdl.String | tdl.TypeIdentifier) or name.startswith("~"):
-            return None
-        sides.append(Graph((Node(predicate.normalize(re.sub(r"^[a-z]+:", "", str(name)))),)))
-    return Rule(sides[0], sides[1], ((0, 0),), copies_constant=True)

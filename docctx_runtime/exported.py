@@ -6,9 +6,11 @@ from pathlib import Path
 
 from docctx.encoding.parts import TrainedLengths
 from docctx.encoding.sequences import Ids
-from docctx.storage import read_json, write_json
+from docctx.errors import InputError
+from docctx.storage import Inventory, read_json, write_json
 
 KIND, VERSION = "docctx exported model", 1
+DESCRIPTION = "model.json"
 ENGINE = "ctranslate2"
 SHORTLIST = f"{ENGINE}/vmap.txt"
 SPECIAL_NAMES = ("<s>", "<pad>", "</s>", "<unk>")
@@ -32,15 +34,18 @@ class Description:
 
 def write_description(folder: Path, lengths: TrainedLengths, quantization: str) -> None:
     write_json(
-        folder / "model.json", KIND, VERSION, {"lengths": asdict(lengths), "quantization": quantization}
+        folder / DESCRIPTION, KIND, VERSION, {"lengths": asdict(lengths), "quantization": quantization}
     )
 
 
 def read_description(folder: Path) -> Description:
-    stored = read_json(folder / "model.json", KIND, VERSION)
-    return Description(
-        TrainedLengths(**stored["lengths"]), stored["quantization"], (folder / SHORTLIST).exists()
-    )
+    """It also checks the files that CTranslate2 is about to read."""
+    stored = read_json(folder / DESCRIPTION, KIND, VERSION, {"lengths": TrainedLengths, "quantization": str})
+    Inventory(folder).check(DESCRIPTION, ENGINE)
+    lengths = TrainedLengths(**stored["lengths"])
+    if min(lengths.source, lengths.output_percent) < 1:
+        raise InputError(f"{folder / DESCRIPTION} is damaged; copy or export the model again")
+    return Description(lengths, stored["quantization"], (folder / SHORTLIST).exists())
 
 
 def write_shortlist(folder: Path, candidates: Iterable[tuple[int | None, Ids]]) -> None:

@@ -1,9 +1,10 @@
-"""Reading and averaging checkpoints."""
+"""Reading and writing checkpoints, which may be damaged or someone else's."""
 
-import pickle
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import torch
 
@@ -12,38 +13,56 @@ from docctx.storage import atomic_path
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Tensors are mapped, so only those that are used take memory."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such checkpoint; check the path")
     try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such checkpoint; check the path") from None
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError):
+        with ZipFile(path) as archive:  # torch does not check the checksums that it writes.
+            is_whole = archive.testzip() is None
+        state = is_whole and torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except (PermissionError, MemoryError):
+        raise
+    except Exception:  # One wrong byte can raise any of a dozen kinds.
+        state = None
+    if not _is_checkpoint(state):
         raise InputError(
-            f"{path} is damaged or is not a checkpoint; use one that fairseq-train wrote"
-        ) from None
-    if not isinstance(state, dict) or not {"cfg", "model"} <= state.keys():
-        raise InputError(f"{path} is not a fairseq checkpoint; use one that fairseq-train wrote")
+            f"{path} is damaged or is not a checkpoint; copy it again, or use another that fairseq-train wrote"
+        )
+    assert isinstance(state, dict)
+    # fairseq stores its options resolved. OmegaConf would fill these in, from the environment for one.
+    if any("${" in text for text in _strings(state["cfg"])):
+        raise InputError(
+            f"{path} has an option with ${{...}} in it; use a checkpoint that fairseq-train wrote"
+        )
     return state
 
 
-def average(paths: Sequence[Path], output: Path) -> None:
-    """One checkpoint is in memory at a time. The result has no optimiser state."""
-    state = read_checkpoint(paths[0])
-    state.pop("last_optimizer_state", None)
-    first = state["model"]
-    sums = {name: tensor.double() for name, tensor in first.items() if tensor.is_floating_point()}
-    for path in paths[1:]:
-        weights = read_checkpoint(path)["model"]
-        for name in sorted(first.keys() | weights.keys()):
-            fits = name in first and name in weights and weights[name].shape == first[name].shape
-            if fits and name in sums:
-                sums[name] += weights[name]
-            elif fits and name == "provenance.lengths":
-                first[name] = first[name].maximum(weights[name])
-            elif not (fits and weights[name].equal(first[name])):
-                raise InputError(
-                    f"{path} has another architecture or vocabulary than {paths[0]} ({name} differs); "
-                    "average checkpoints of one run"
-                )
-    first.update({name: (total / len(paths)).to(first[name].dtype) for name, total in sums.items()})
-    with atomic_path(output) as partial, partial.open("wb") as file:
-        torch.save(state, file)
+def write_checkpoint(state: dict[str, Any], path: Path) -> None:
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:
+            # When a write fails, closing the archive fails too, and hides the cause.
+            raise error.__context__ if isinstance(error.__context__, OSError) else error from None
+
+
+def _is_checkpoint(state: Any) -> bool:
+    return (
+        isinstance(state, dict)
+        and isinstance(state.get("cfg"), dict)
+        and isinstance(state.get("model"), dict)
+        and all(isinstance(tensor, torch.Tensor) for tensor in state["model"].values())
+    )
+
+
+def _strings(options: Any) -> Iterator[str]:
+    pending, seen = [options], set()
+    while pending:
+        match value := pending.pop():
+            case str():
+                yield value
+            case Namespace():
+                pending.append(vars(value))
+            case dict() | list() | tuple() if id(value) not in seen:
+                seen.add(id(value))
+                pending += value.values() if isinstance(value, dict) else value

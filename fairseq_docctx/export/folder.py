@@ -1,12 +1,12 @@
 """Writing an exported model."""
 
-import shutil
 from pathlib import Path
 
 from omegaconf import OmegaConf
 
 from docctx.encoding.encoder import FOLDER
-from docctx.storage import output_folder
+from docctx.errors import InputError
+from docctx.storage import copy_folder, output_folder
 from docctx_runtime import exported
 from fairseq_docctx.export.checkpoints import read_checkpoint
 from fairseq_docctx.export.shortlist import shortlist
@@ -19,9 +19,15 @@ from fairseq_docctx.tasks.translation import DocctxTranslationTask
 def load_model(databin: Path, checkpoint: Path) -> tuple[DocctxTranslationTask, FactoredTransformer]:
     state = read_checkpoint(checkpoint)
     task = DocctxTranslationTask(TranslationConfig(data=str(databin), bf16=False), from_checkpoint=True)
-    settings = state["cfg"]["model"]
-    model = task.build_model(OmegaConf.create(settings) if isinstance(settings, dict) else settings)
-    model.load_state_dict(state["model"])
+    try:
+        settings = state["cfg"]["model"]
+        model = task.build_model(OmegaConf.create(settings) if isinstance(settings, dict) else settings)
+        model.load_state_dict(state["model"])
+    except (KeyError, AttributeError, TypeError, ValueError, AssertionError, RuntimeError) as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+        raise InputError(
+            f"{checkpoint} does not describe a model ({cause}); use one that fairseq-train wrote"
+        ) from None
     return task, model.eval()
 
 
@@ -34,9 +40,9 @@ def export(
     consistency_lines: int = 0,
 ) -> None:
     """With `consistency_lines`, what consistent translation needs is learnt from so many pairs a direction."""
-    task, model = load_model(databin, checkpoint)
-    with output_folder(destdir) as folder:
-        shutil.copytree(databin / FOLDER, folder / FOLDER)
+    with output_folder(destdir, exported.DESCRIPTION) as folder:
+        task, model = load_model(databin, checkpoint)
+        copy_folder(databin / FOLDER, folder / FOLDER)
         task.encoder.save(folder)
         spec = transformer_spec(model)
         spec.validate()

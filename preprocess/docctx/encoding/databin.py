@@ -1,6 +1,7 @@
 """The data-bin: encoded corpora that are memory-mapped, and the manifest that lists them."""
 
 import os
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from docctx.encoding.encoder import TextEncoder
 from docctx.encoding.sequences import Ids, Sequences
 from docctx.encoding.vocabulary import RESERVED_VALUES, Vocabulary
 from docctx.errors import InputError, OptionError
-from docctx.storage import read_json, write_json
+from docctx.storage import Inventory, read_json, write_json
 
 KIND, VERSION = "docctx data-bin", 1
+MANIFEST = "manifest.json"
 LENGTH_LIMIT = 512
 """Longer training pairs are left out, unless fairseq-train is told otherwise."""
 LENGTH_TYPE = "<u4"
@@ -36,10 +38,27 @@ class StoredSet:
     def path(self, folder: Path, role: str, language: str, column: str) -> Path:
         return folder / "data" / f"{self.split}{self.number}.{language}.{role}.{column}"
 
+    def is_sound(self) -> bool:
+        """Its strings become file names, so they must be plain words."""
+        pairs = [pair.partition("-")[::2] for pair in self.pairs]
+        words = [self.split, *self.sources, *self.targets, *(code for pair in pairs for code in pair)]
+        return (
+            self.lines >= 0
+            and all(re.fullmatch(r"\w+", word) for word in words)
+            and all(source in self.sources for source, _ in pairs)
+            and (self.split != "train" or all(target in self.targets for _, target in pairs))
+            and set(self.selected) <= set(self.pairs)
+        )
+
 
 def id_type(vocabulary: Vocabulary) -> str:
-    sizes = [len(values) + len(RESERVED_VALUES) for values in vocabulary.factor_values.values()]
-    return "<u2" if max([len(vocabulary.source_symbols), *sizes]) <= 2**16 else "<u4"
+    return "<u2" if max(_source_sizes(vocabulary)) <= 2**16 else "<u4"
+
+
+def _source_sizes(vocabulary: Vocabulary) -> list[int]:
+    """How many ids each stream has."""
+    factors = [len(values) + len(RESERVED_VALUES) for values in vocabulary.factor_values.values()]
+    return [len(vocabulary.source_symbols), *factors]
 
 
 def append(path: Path, array: Ids, dtype: str) -> None:
@@ -49,14 +68,18 @@ def append(path: Path, array: Ids, dtype: str) -> None:
 
 
 def write_manifest(folder: Path, sets: list[StoredSet]) -> None:
-    write_json(folder / "manifest.json", KIND, VERSION, {"sets": [asdict(stored) for stored in sets]})
+    write_json(folder / MANIFEST, KIND, VERSION, {"sets": [asdict(stored) for stored in sets]})
 
 
 class DataBin:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
-        manifest = read_json(self.folder / "manifest.json", KIND, VERSION)
+        manifest = read_json(self.folder / MANIFEST, KIND, VERSION, {"sets": list[StoredSet]})
+        self._inventory = Inventory(self.folder)
+        self._inventory.check(MANIFEST)
         self.sets = [StoredSet(**stored) for stored in manifest["sets"]]
+        if not all(stored.is_sound() for stored in self.sets):
+            raise _damaged(self.folder / MANIFEST)
         self.encoder = TextEncoder.load(self.folder)
 
     def pairs(self, split: str) -> list[str]:
@@ -91,10 +114,12 @@ class DataBin:
         return found
 
     def source(self, stored: StoredSet, language: str) -> Sequences:
-        return self._sequences(stored, "source", language, 1 + len(self.encoder.vocabulary.factor_values))
+        return self._sequences(stored, "source", language, _source_sizes(self.encoder.vocabulary))
 
     def target(self, stored: StoredSet, language: str) -> Sequences | None:
-        return self._sequences(stored, "target", language, 1) if language in stored.targets else None
+        if language not in stored.targets:
+            return None
+        return self._sequences(stored, "target", language, [len(self.encoder.vocabulary.pieces)])
 
     def sentence_lengths(self, stored: StoredSet, language: str) -> Ids:
         """The length of each source without its context and the tags before it."""
@@ -107,17 +132,25 @@ class DataBin:
             return lines
         return lines[self._map(stored.path(self.folder, "pair", pair, "keep"), "u1", stored.lines) > 0]
 
-    def _sequences(self, stored: StoredSet, role: str, language: str, streams: int) -> Sequences:
+    def _sequences(self, stored: StoredSet, role: str, language: str, sizes: list[int]) -> Sequences:
         lengths = self._map(stored.path(self.folder, role, language, "lengths"), LENGTH_TYPE, stored.lines)
-        count = streams * int(lengths.sum())
-        ids = self._map(
-            stored.path(self.folder, role, language, "ids"), id_type(self.encoder.vocabulary), count
-        )
-        return Sequences.from_lengths(ids.reshape(-1, streams), lengths)
+        path = stored.path(self.folder, role, language, "ids")
+        ids = self._map(path, id_type(self.encoder.vocabulary), len(sizes) * int(lengths.sum()))
+        rows = ids.reshape(-1, len(sizes))
+        if self._inventory.version == 1 and any(  # Without checksums, this much can still be told.
+            stream.max(initial=0) >= size for stream, size in zip(rows.T, sizes, strict=True)
+        ):
+            raise _damaged(path)
+        return Sequences.from_lengths(rows, lengths)
 
     def _map(self, path: Path, dtype: str, count: int) -> Ids:
         if not count:
             return np.empty(0, dtype)
+        self._inventory.check(path.relative_to(self.folder).as_posix())
         if not path.is_file() or path.stat().st_size != count * np.dtype(dtype).itemsize:
-            raise InputError(f"{path} is missing or incomplete; copy or prepare the data-bin again")
+            raise _damaged(path)
         return np.asarray(np.memmap(path, dtype, "r"))
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is missing or damaged; copy or prepare the data-bin again")

@@ -1,11 +1,11 @@
 """What `--like` takes over from an existing data-bin."""
 
-import shutil
 from collections.abc import Sequence
 
 from docctx.encoding.encoder import STORED_LEXICON, TextEncoder, as_stored
 from docctx.errors import OptionError
 from docctx.pipeline.pipeline import Pipeline
+from docctx.storage import copy_folder
 
 LEARNT_FROM = {
     "coref": ("coref", "analyser"),
@@ -26,7 +26,7 @@ def inherit(base: TextEncoder, pipeline: Pipeline) -> dict[str, Sequence[str]]:
             getattr(ours, s) == getattr(theirs.options, s) for s in settings
         ):
             if theirs.folder.is_dir():
-                shutil.copytree(theirs.folder, pipeline.annotators[name].folder)
+                copy_folder(theirs.folder, pipeline.annotators[name].folder)
             if name in stored and theirs.rendering is pipeline.renderings[name]:
                 values[name] = stored[name]
     synsets = pipeline.annotators.get("synset")

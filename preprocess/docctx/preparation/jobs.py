@@ -4,7 +4,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -23,8 +23,13 @@ COUNTED = Rendering.FACTOR, Rendering.TAG, Rendering.REPLACE
 """The renderings whose values need a dictionary."""
 
 _load_pipeline = lru_cache(maxsize=1)(Pipeline)
-_load_encoder = lru_cache(maxsize=1)(TextEncoder.load)
 _ONE_AT_A_TIME = Lock()
+
+
+@lru_cache(maxsize=1)
+def _load_encoder(options: AnnotationOptions, folder: Path) -> TextEncoder:
+    """With the run's own options: $DOCCTX_MODEL_DIR overrides a stored --model-dir, but not a typed one."""
+    return replace(TextEncoder.load(folder), pipeline=_load_pipeline(options, folder / FOLDER))
 
 
 @contextmanager
@@ -77,7 +82,7 @@ class Jobs:
 
     def encode(self, sources: list[str], targets: list[str], block: Block) -> EncodedBlock:
         with _working():
-            encoder = _load_encoder(self.folder)
+            encoder = _load_encoder(self.options, self.folder)
             encoded = EncodedBlock({}, {}, {}, {})
             for language in sources:
                 passage = block[language]

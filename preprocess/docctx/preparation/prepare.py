@@ -31,6 +31,7 @@ from docctx.preparation.summary import Summary
 from docctx.preparation.survey import survey
 from docctx.preparation.training_text import CorpusText
 from docctx.storage import cache_folder, output_folder
+from docctx.storage.model_dirs import vouch_for
 
 logger = logging.getLogger(__name__)
 Location = str | os.PathLike[str]
@@ -52,7 +53,8 @@ def prepare(
     """Annotate and encode corpora. The arguments are those of docctx-prepare."""
     base = TextEncoder.load(like) if like else None
     options = options or (base.pipeline.options if base else AnnotationOptions())
-    with output_folder(Path(destdir)) as folder, start_workers(workers, dask) as pool:
+    vouch_for(options.model_dir)
+    with output_folder(Path(destdir), databin.MANIFEST) as folder, start_workers(workers, dask) as pool:
         pipeline = Pipeline(options, folder / FOLDER)
         sets = _find_sets(corpora, back_translated, parse_pairs(pairs), pipeline)
         found = survey(sets, with_context=bool(options.coref or options.topics or options.context))

@@ -1,0 +1,37 @@
+"""Averaging the checkpoints of one run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from docctx.errors import InputError, OptionError
+from fairseq_docctx.export.checkpoints import read_checkpoint, write_checkpoint
+from fairseq_docctx.models.provenance import VERSION
+
+
+def average(paths: Sequence[Path], output: Path) -> None:
+    """One checkpoint is in memory at a time. The result has no optimiser state."""
+    if output.is_dir():
+        raise OptionError(f"--output {output} is a folder; name a file in it")
+    if output.resolve() in [path.resolve() for path in paths]:
+        raise OptionError(f"--output {output} is also one of the checkpoints to average; name another file")
+    state = read_checkpoint(paths[0])
+    state.pop("last_optimizer_state", None)
+    first = state["model"]
+    if first.get("provenance.version", 0) > VERSION:
+        raise InputError(f"{paths[0]} was written by a newer release; upgrade fairseq-docctx")
+    sums = {name: tensor.double() for name, tensor in first.items() if tensor.is_floating_point()}
+    for path in paths[1:]:
+        weights = read_checkpoint(path)["model"]
+        for name in sorted(first.keys() | weights.keys()):
+            fits = name in first and name in weights and weights[name].shape == first[name].shape
+            if fits and name in sums:
+                sums[name] += weights[name]
+            elif fits and name == "provenance.lengths":
+                first[name] = first[name].maximum(weights[name])
+            elif not (fits and weights[name].equal(first[name])):
+                raise InputError(
+                    f"{path} has another architecture or vocabulary than {paths[0]} ({name} differs); "
+                    "average checkpoints of one run"
+                )
+    first.update({name: (total / len(paths)).to(first[name].dtype) for name, total in sums.items()})
+    write_checkpoint(state, output)

@@ -1,0 +1,47 @@
+"""Reading `encoder.json`, which may be someone else's: nothing in it may lead out of its folder."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from docctx.errors import InputError, OptionError
+from docctx.options import AnnotationOptions
+from docctx.storage import Inventory, model_dirs, read_json
+
+DESCRIPTION, FOLDER = "encoder.json", "encoder"
+"""Their places in a data-bin and in an exported model."""
+STORED_LEXICON = "stored:"
+KIND, VERSION = "docctx data-bin or model", 1
+SHAPE = {
+    "annotation": AnnotationOptions,
+    "source_languages": list[str],
+    "target_languages": list[str],
+    "tags": dict[str, list[str]],
+    "factors": dict[str, list[str]],
+}
+
+
+def read_encoder(parent: Path) -> tuple[AnnotationOptions, dict[str, Any]]:
+    """The options and the rest of the description, once the encoder's files have been checked."""
+    stored = read_json(parent / DESCRIPTION, KIND, VERSION, SHAPE)
+    Inventory(parent).check(DESCRIPTION, FOLDER)
+    damaged = InputError(f"{parent / DESCRIPTION} is damaged; copy or make {parent} again")
+    try:
+        options = AnnotationOptions(**stored["annotation"])
+    except OptionError:
+        raise damaged from None
+    sources, targets = stored["source_languages"], stored["target_languages"]
+    file_names = [*sources, *targets, *options.factors, *stored["factors"]]
+    names_a_lexicon = options.lexicon not in ("wordnet", "babelnet") and not options.lexicon.startswith(
+        STORED_LEXICON
+    )
+    if names_a_lexicon or options.wordnet_dir or not (sources and targets):
+        raise damaged
+    if not all(re.fullmatch(r"\w+", name) for name in file_names):
+        raise damaged
+    # Without its lexicon, the annotator would set out to download or compile one.
+    for name in ("pieces.model", *["synset/lexicon.json"] * bool(options.synsets)):
+        if not (parent / FOLDER / name).is_file():
+            raise InputError(f"{parent / FOLDER / name} is missing; copy or make {parent} again")
+    return replace(options, model_dir=model_dirs.from_stored(options.model_dir)), stored

@@ -1,0 +1,28 @@
+"""Writing files so that a reader finds them whole or not at all, and reading them without trusting them."""
+
+import os
+from pathlib import Path
+
+from docctx.storage.atomic import atomic_path, scratch_folder
+from docctx.storage.inventory import INVENTORY, Inventory
+from docctx.storage.output import copy_folder, output_folder
+from docctx.storage.records import read_arrays, read_json, write_json
+
+__all__ = [
+    "INVENTORY",
+    "Inventory",
+    "atomic_path",
+    "cache_folder",
+    "copy_folder",
+    "output_folder",
+    "read_arrays",
+    "read_json",
+    "scratch_folder",
+    "write_json",
+]
+
+
+def cache_folder() -> Path:
+    """Where annotations and downloads are kept between runs."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "docctx"
+    return Path(os.environ.get("DOCCTX_CACHE") or default)

@@ -1,0 +1,64 @@
+"""`--destdir`: a folder is replaced whole, and only if docctx wrote all that is in it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from docctx.errors import OptionError
+from docctx.storage.atomic import flush, replace_folder, staged
+from docctx.storage.inventory import INVENTORY, Inventory, files_in
+
+
+@contextmanager
+def output_folder(destination: Path, sign: str | None = None) -> Iterator[Path]:
+    """Yield an empty folder that replaces `destination` once it is complete.
+
+    `sign` names a file, or a pattern, that this kind of output has and no other: a model replaces no data-bin.
+    """
+    typed, destination = destination, Path(os.path.realpath(destination))
+    if destination.exists() and not destination.is_dir():
+        raise OptionError(f"{typed} is a file; give a new or empty folder as --destdir")
+    if Path.cwd().is_relative_to(destination) or os.path.ismount(destination):
+        raise OptionError(
+            f"--destdir {typed} would replace the working folder or a mount point; name a new folder inside it"
+        )
+    with staged(destination) as partial:
+        _refuse_loss(destination, sign)
+        partial.mkdir()
+        yield partial
+        Inventory.write(partial)
+        flush(partial)
+        _refuse_loss(destination, sign)
+        if destination.exists():
+            shutil.copymode(destination, partial)
+        replace_folder(partial, destination)
+
+
+def copy_folder(source: Path, destination: Path) -> None:
+    """Contents only. `copytree` would pass on that a folder is read-only, and hides why a write failed."""
+    destination.mkdir(parents=True, exist_ok=True)
+    for name in files_in(source):
+        (destination / name).parent.mkdir(parents=True, exist_ok=True)
+        with (source / name).open("rb") as original, (destination / name).open("wb") as copy:
+            shutil.copyfileobj(original, copy)
+
+
+def _refuse_loss(folder: Path, sign: str | None) -> None:
+    if not (present := files_in(folder)):
+        return
+    inventory = Inventory(folder)
+    listed = inventory.checksums.keys()
+    same_kind = sign is not None and any(fnmatchcase(name, sign) for name in listed)
+    # A bare list is of version 1, or is the user's own `ls > files.txt`.
+    is_ours = inventory.version > 1 or (same_kind and INVENTORY not in listed)
+    ours = {INVENTORY, *listed} if is_ours else set()
+    if foreign := [name for name in present if name not in ours or (folder / name).is_symlink()]:
+        name = min(foreign, key=lambda name: name == INVENTORY)
+        raise OptionError(
+            f"{folder} holds {name}, which this command did not write; move it, or choose another --destdir"
+        )
+    if sign and not same_kind:
+        raise OptionError(f"{folder} holds the output of another command; choose another --destdir")

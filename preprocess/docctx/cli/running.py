@@ -1,15 +1,22 @@
 """What every command does around its work: logging, and failing in one line."""
 
+import errno
 import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
+from typing import Any
 
 from docctx.errors import DocctxError
 
 Main = Callable[[Sequence[str] | None], None]
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+CLOSED_PIPE, INTERRUPTED = 141, 130
+"""The statuses that a shell gives a program which SIGPIPE or SIGINT has ended."""
 
 
 def command(main: Main) -> Callable[..., None]:
@@ -20,18 +27,76 @@ def command(main: Main) -> Callable[..., None]:
             logging.getLogger(package).setLevel(logging.INFO)
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8", newline="\n")
-        # As an exception, so that a run which a scheduler ends removes its partial output.
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
-            main(argv)
-            sys.stdout.flush()
-        except BrokenPipeError:
-            # Otherwise the interpreter's last flush reports the same closed pipe.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(141)
-        except KeyboardInterrupt:
-            sys.exit(130)
-        except (DocctxError, OSError) as error:
-            sys.exit(f"error: {error}")
+            with _stopping_on_signals():
+                main(argv)
+                sys.stdout.flush()
+        except SystemExit:
+            settle_output()
+            raise
+        except (DocctxError, OSError, MemoryError, KeyboardInterrupt) as error:
+            settle_output()
+            sys.exit(exit_status(error))
 
     return run
+
+
+def exit_status(error: BaseException) -> int | str | None:
+    """What to give `sys.exit`: a quiet status, or one line. None for a fault of ours, which needs its traceback."""
+    match error:
+        case BrokenPipeError():
+            return CLOSED_PIPE
+        case KeyboardInterrupt():
+            return INTERRUPTED
+        case MemoryError():
+            return "error: out of memory; give the job more, or a smaller input"
+        case OSError(strerror=str(cause)) if error.errno in NO_ROOM:
+            return f"error: {error.filename or 'the output'}: {cause}; make room and run again"
+        case OSError(strerror=str(cause)) if error.filename:
+            return f"error: {error.filename}: {cause}; check the path"
+        case DocctxError() | OSError():
+            return f"error: {error}"
+    return None
+
+
+def settle_output() -> None:
+    """Write what can be written. The interpreter's last flush would report a closed pipe or full disk again."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """Ctrl-C, a scheduler and a lost terminal all raise an exception, so that partial output is removed."""
+    received: list[int] = []
+
+    def stop(number: int, frame: Any) -> None:
+        received.append(number)
+        raise SystemExit(128 + number)
+
+    def report_unraisable(unraisable: Any) -> None:
+        """Python drops an exception that is raised in a finaliser, so the signal has to come again."""
+        if received and isinstance(unraisable.exc_value, SystemExit):
+            from threading import Timer
+
+            Timer(0.01, os.kill, (os.getpid(), received[0])).start()
+        elif not received:
+            usual_report(unraisable)
+
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # `nohup` and a shell's `&` ask for some to be ignored.
+    earlier = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) is not signal.SIG_IGN}
+    usual_report, sys.unraisablehook = sys.unraisablehook, report_unraisable
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual_report
+        for number, handler in earlier.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+        if (
+            received
+        ):  # Libraries turn the exception into others: an ImportError, if it comes during an import.
+            raise SystemExit(128 + received[0])

@@ -1,12 +1,9 @@
 """Running one function over a stream of items: here, on every core, or on a Dask cluster."""
 
-import multiprocessing
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -59,9 +56,9 @@ def start_workers(count: int, scheduler: str | None = None) -> Iterator[Workers]
     elif count <= 1:
         yield Workers()
     else:
-        # Forking would copy the threads and the CUDA state of a backend that is already loaded.
-        context = multiprocessing.get_context("spawn")
-        with _one_thread_a_child(), ProcessPoolExecutor(count, context, _follow_parent) as executor:
+        from docctx.pipeline.processes import ProcessPool
+
+        with ProcessPool(count) as executor:
             yield Workers(executor, count)
 
 
@@ -77,28 +74,3 @@ def _dask_workers(scheduler: str) -> Iterator[Workers]:
         raise BackendError(f"no Dask scheduler answers at {scheduler}; check the address") from None
     with client:
         yield Workers(client.get_executor(pure=False), max(2, sum(client.nthreads().values())))
-
-
-@contextmanager
-def _one_thread_a_child() -> Iterator[None]:
-    """Numerical libraries size their thread pools at import, from the environment that they inherit."""
-    added = [name for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS") if name not in os.environ]
-    os.environ.update(dict.fromkeys(added, "1"))
-    try:
-        yield
-    finally:
-        for name in added:
-            del os.environ[name]
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-    assert parent
-
-    def exit_with_parent() -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -65,6 +65,7 @@ class OnlineServer(ThreadingHTTPServer):
         self.quota = 1000
         self.refusal = 200, json.dumps({"message": QUOTA_MESSAGE})
         self.with_degree = True
+        self.edition = "V5_3"
 
     def lemmas_asked(self):
         return [(p["lemmas"][0], p["poses"][0]) for p in self.packets if p["callType"] == "GET_SYNSETS"]
@@ -76,7 +77,7 @@ class OnlineServer(ThreadingHTTPServer):
         self.packets.append(packet)
         match packet["callType"]:
             case "GET_VERSION":
-                reply = "V5_3"
+                reply = self.edition
             case "GET_SYNSETS":
                 found = matching_ids(packet["lemmas"][0], packet["searchLanguages"][0], packet["poses"][0])
                 reply = [{"id": synset, "pos": POS[synset[-1]], "source": "BABELNET"} for synset in found]

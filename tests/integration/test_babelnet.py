@@ -12,7 +12,7 @@ import pytest
 
 import babelnet_server
 from babelnet_server import KEY, OnlineServer
-from docctx.errors import BackendError
+from docctx.errors import BackendError, InputError
 from docctx.options import AnnotationOptions
 from docctx.synsets.annotator import SynsetAnnotator
 from synset_text import Corpus, learnt, values
@@ -51,6 +51,21 @@ def test_each_lemma_is_asked_once_most_frequent_first_and_ranked_by_babelnet(ser
     server.packets.clear()
     assert look_up(tmp_path / "b", en=ENGLISH).identity("en") == annotator.identity("en")
     assert server.packets == []
+
+
+def test_answers_of_two_editions_are_never_mixed(server, tmp_path):
+    look_up(tmp_path / "a", en=["river"])
+    server.edition, server.packets = "V5_2", []
+    look_up(tmp_path / "b", en=["river river otter"])
+    assert server.lemmas_asked() == [("river", "NOUN"), ("otter", "NOUN")]
+
+
+def test_a_damaged_cache_of_answers_is_one_line(server, tmp_path):
+    look_up(tmp_path / "a", en=["river"])
+    path = tmp_path / "cache" / "babelnet-1.sqlite"
+    path.write_bytes(path.read_bytes()[:4096].ljust(path.stat().st_size, b"x"))
+    with pytest.raises(InputError, match="move it away"):
+        look_up(tmp_path / "b", en=["river"])
 
 
 def test_the_folder_translates_offline_and_nothing_holds_the_key(server, tmp_path, capfd, caplog):

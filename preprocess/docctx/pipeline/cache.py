@@ -1,14 +1,19 @@
 """Layers on disk, by a key that covers the text and all that shaped its annotation."""
 
 import json
+import logging
+import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
+from docctx.errors import InputError
 from docctx.passage import Layer
-from docctx.storage import atomic_path
+from docctx.storage import atomic_path, read_arrays
+
+logger = logging.getLogger(__name__)
 
 COLUMNS = ("counts", "starts", "ends", "codes")
 
@@ -20,14 +25,14 @@ class LayerCache:
     folder: Path
 
     def __contains__(self, key: str) -> bool:
-        return self._path(key).exists()
+        return os.access(self._path(key), os.R_OK)
 
     def get(self, key: str) -> Layer | None:
         try:
-            with self._path(key).open("rb") as file, np.load(file) as stored:
-                counts, starts, ends, codes = (stored[name].astype(np.int32) for name in COLUMNS)
-                return Layer(counts, starts, ends, codes, json.loads(stored["values"].tobytes()))
-        except (FileNotFoundError, BadZipFile, EOFError, ValueError):  # A damaged entry is made again.
+            stored = read_arrays(self._path(key))
+            counts, starts, ends, codes = (stored[name].astype(np.int32) for name in COLUMNS)
+            return Layer(counts, starts, ends, codes, json.loads(stored["values"].tobytes()))
+        except (InputError, PermissionError, KeyError):  # A damaged entry is made again.
             return None
 
     def put(self, key: str, layer: Layer) -> None:
@@ -35,8 +40,19 @@ class LayerCache:
         narrow = {
             name: data.astype(np.min_scalar_type(data.max(initial=0))) for name, data in columns.items()
         }
-        with atomic_path(self._path(key)) as partial:
-            np.savez(partial, values=np.frombuffer(json.dumps(layer.values).encode(), np.uint8), **narrow)
+        values = np.frombuffer(json.dumps(layer.values).encode(), np.uint8)
+        try:
+            with atomic_path(self._path(key), durable=False) as partial:
+                np.savez(partial, values=values, **narrow)
+        except OSError as error:
+            _warn_once(self.folder, error.strerror)
 
     def _path(self, key: str) -> Path:
         return self.folder / "layers-1" / key[:2] / f"{key}.npz"
+
+
+@cache
+def _warn_once(folder: Path, cause: str) -> None:
+    logger.warning(
+        "%s: %s; going on without the cache, more slowly. DOCCTX_CACHE can name another", folder, cause
+    )

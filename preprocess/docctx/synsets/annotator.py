@@ -42,7 +42,9 @@ class SynsetAnnotator(Annotator):
             from docctx.synsets.babelnet.lexicon import babelnet_tables
 
             tables = babelnet_tables(text, self._stored)
-            self._stored.write(tables | self._agreed(text, tables, tables.__getitem__) if is_new else tables)
+            if is_new:
+                tables |= self._agreed(text, tables, tables.__getitem__)
+            self._stored.write(tables, self._stored)
         elif is_new:
             self._stored.write(self._agreed(text, self._source.digests(), self._source.read), self._source)
 

@@ -2,14 +2,17 @@
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from unicodedata import normalize
 
 from docctx.errors import InputError
 from docctx.storage import atomic_path, cache_folder
+from docctx.storage.records import check_version
 
 FORMAT = 1
 INDEX = "lexicon.json"
@@ -45,36 +48,45 @@ class LexiconFolder:
         """Of each language's table."""
         if not self.is_filled():
             return {}
-        try:
+        with suppress(ValueError, KeyError, TypeError):
             index = json.loads((self.path / INDEX).read_bytes())
-            if index["format"] > FORMAT:
-                raise InputError(f"{self.path}: written by a newer fairseq-docctx; upgrade this one")
-            return dict(index["languages"])
-        except (ValueError, KeyError, TypeError):
-            raise _damaged(self.path / INDEX) from None
+            check_version(self.path / INDEX, index["format"], FORMAT)
+            digests = dict(index["languages"])
+            if all(re.fullmatch(r"\w+", language) for language in digests):  # They become file names.
+                return digests
+        raise _damaged(self.path / INDEX)
+
+    def is_intact(self) -> bool:
+        try:
+            return self.is_filled() and all(map(self._content, self.digests()))
+        except InputError:
+            return False
 
     def read(self, language: str) -> Table:
         if language not in self.digests():
             return build_table([])
-        path = self.path / f"{language}.json.gz"
-        try:
-            return json.loads(gzip.decompress(path.read_bytes()))
-        except (OSError, EOFError, ValueError, zlib.error):
-            raise _damaged(path) from None
+        return json.loads(self._content(language))
 
-    def write(self, tables: Mapping[str, Table], copy_from: "LexiconFolder | None" = None) -> None:
-        """Add or replace languages; `copy_from` gives the rest. The index goes last, and marks success."""
-        digests = self.digests()
-        if copy_from:
-            for language, digest in copy_from.digests().items():
-                name = f"{language}.json.gz"
-                self._write_file(name, (copy_from.path / name).read_bytes())
-                digests[language] = digest
+    def write(self, tables: Mapping[str, Table], rest: "LexiconFolder | None" = None) -> None:
+        """`rest` gives the other languages, and may be this folder. The index goes last, and marks success."""
+        digests = rest.digests() if rest else {}
+        if rest and rest is not self:
+            for name in (f"{language}.json.gz" for language in digests):
+                self._write_file(name, (rest.path / name).read_bytes())
         for language, table in tables.items():
             content = json.dumps(table, ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode()
             self._write_file(f"{language}.json.gz", gzip.compress(content, compresslevel=5, mtime=0))
             digests[language] = sha256(content).hexdigest()
         self._write_file(INDEX, json.dumps({"format": FORMAT, "languages": digests}, sort_keys=True).encode())
+
+    def _content(self, language: str) -> bytes:
+        """Layers are cached under a table's digest, so a table with another's digest would spoil the cache."""
+        path = self.path / f"{language}.json.gz"
+        with suppress(OSError, EOFError, zlib.error):
+            content = gzip.decompress(path.read_bytes())
+            if sha256(content).hexdigest() == self.digests()[language]:
+                return content
+        raise _damaged(path)
 
     def _write_file(self, name: str, content: bytes) -> None:
         with atomic_path(self.path / name) as partial:
@@ -89,7 +101,7 @@ def compile_once(
     for source in sources:
         key.update(source.name.encode(errors="replace") + sha256(source.read_bytes()).digest())
     compiled = LexiconFolder(cache_folder() / "lexicons" / key.hexdigest()[:32])
-    if not compiled.is_filled():
+    if not compiled.is_intact():
         compiled.write(read())
     return compiled
 

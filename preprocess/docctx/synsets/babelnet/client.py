@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from docctx.errors import InputError
 from docctx.synsets.babelnet.cache import AnswerCache, Query
 
 TIMEOUT_SECONDS = 60
@@ -118,10 +119,12 @@ def main() -> None:
             raise Stop("BABELNET_CONF names no file; set it to the path of your babelnet_conf.yml")
         guard_requests(cache)
         babelnet = connect()
+        cache.use_edition(str(babelnet.version()))
         for query in queries:
-            cache.keep_synsets(query, " ".join(ranked_synsets(babelnet, query)))
+            if cache.synsets(query) is None:
+                cache.keep_synsets(query, " ".join(ranked_synsets(babelnet, query)))
             print(file=report, flush=True)
-    except Stop as stop:
+    except (Stop, InputError) as stop:
         print(json.dumps(str(stop)), file=report, flush=True)
 
 

@@ -28,8 +28,9 @@ def babelnet_tables(text: TrainingText, stored: LexiconFolder) -> dict[str, Tabl
     new = [query for query in counts if query.lemma not in tables[query.language][query.pos]]
     new.sort(key=lambda query: (-counts[query], query))
     with closing(AnswerCache()) as cache:
-        unasked = [query for query in new if cache.synsets(query) is None]
-        failure = _look_up(unasked) if unasked and os.environ.get(OFFLINE, "0") in ("", "0") else None
+        must_ask = any(cache.synsets(query) is None for query in new)
+        # All of them, since the client drops what is cached if it meets another edition of BabelNet.
+        failure = _look_up(new) if must_ask and os.environ.get(OFFLINE, "0") in ("", "0") else None
         answers = {query: cache.synsets(query) for query in new}
     for query, synsets in answers.items():
         if synsets:

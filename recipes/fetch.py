@@ -10,6 +10,7 @@ import shutil
 import sys
 import tarfile
 import zipfile
+import zlib
 from contextlib import ExitStack
 from hashlib import file_digest
 from http.client import HTTPException
@@ -17,12 +18,13 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.request import urlopen
 
-from docctx.cli.running import command
+from docctx.cli.running import NO_ROOM, command
 from docctx.corpus.lines import read_lines
 from docctx.errors import BackendError, OptionError
 from docctx.storage import atomic_path
 
 TIMEOUT_SECONDS = 60
+FAILURES = (OSError, EOFError, ValueError, HTTPException, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 def fetch(folder, address, checksum, members):
@@ -30,18 +32,24 @@ def fetch(folder, address, checksum, members):
     with TemporaryFile(dir=folder.parent) as archive, atomic_path(folder) as partial:
         with urlopen(address, timeout=TIMEOUT_SECONDS) as reply:
             shutil.copyfileobj(reply, archive)
-        archive.seek(0)
-        found = file_digest(archive, "md5").hexdigest()
-        if checksum == "-":
-            print(f"no checksum is on record for it; its MD5 is {found}", file=sys.stderr)
-        elif found != checksum:
-            raise ValueError(f"its MD5 is {found}, not {checksum}")
-        archive.seek(0)
+        check(archive, checksum)
         partial.mkdir()
         if columns := re.search(r"(\w+)-(\w+)\.tsv\.gz$", address):
             split_columns(archive, [partial / f"train.{language}" for language in columns.groups()])
         else:
             unpack(archive, address, members, partial)
+
+
+def check(archive, checksum):
+    """Against an MD5 or a SHA-256. Without either, only the archive's own CRC tells of damage."""
+    name = "MD5" if len(checksum) == 32 else "SHA256"
+    archive.seek(0)
+    found = file_digest(archive, name.lower()).hexdigest()
+    archive.seek(0)
+    if checksum == "-":
+        print(f"no checksum is on record for it; its {name} is {found}", file=sys.stderr)
+    elif found != checksum.lower():
+        raise ValueError(f"its {name} is {found}, not {checksum}")
 
 
 def split_columns(archive, paths):
@@ -74,18 +82,22 @@ def entries(archive, address):
     else:
         with tarfile.open(fileobj=archive) as opened:
             yield from ((entry.name, opened.extractfile(entry)) for entry in opened if entry.isfile())
+            while opened.fileobj.read(
+                1 << 20
+            ):  # tarfile stops short of gzip's CRC, which is at the very end.
+                pass
 
 
 def document_id(line):
     """OPUS names the two documents of a pair, then their sentences."""
-    return line.split()[0] + b"\n"
+    return b"".join(line.split()[:1]) + b"\n"
 
 
 @command
 def main(argv):
-    if len(sys.argv) < 3:
+    if len(arguments := argv or sys.argv[1:]) < 2:
         sys.exit(__doc__)
-    data, *names = sys.argv[1:]
+    data, *names = arguments
     table = Path(os.environ.get("SOURCES") or Path(__file__).with_name("sources.tsv"))
     rows = (line.split("\t") for line in read_lines(table) if line.strip() and not line.startswith("#"))
     sources = {name: source for name, *source in rows}
@@ -98,14 +110,9 @@ def main(argv):
         if not (folder := Path(data, name)).exists():
             try:
                 fetch(folder, *sources[name])
-            except (
-                OSError,
-                EOFError,
-                ValueError,
-                HTTPException,
-                tarfile.TarError,
-                zipfile.BadZipFile,
-            ) as error:
+            except FAILURES as error:
+                if getattr(error, "errno", None) in NO_ROOM:
+                    raise
                 cause = " ".join(str(error).split())
                 raise BackendError(
                     f"{sources[name][0]}: {cause}; mend the address in {table}, or put a copy in {folder}"

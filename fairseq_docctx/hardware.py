@@ -15,6 +15,10 @@ def has_fast_bf16(device: torch.device) -> bool:
     return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
 
 
+def product_type(x: torch.Tensor) -> torch.dtype:
+    return torch.get_autocast_dtype(x.device.type) if torch.is_autocast_enabled(x.device.type) else x.dtype
+
+
 def keep_freed_memory() -> None:
     """glibc hands every large tensor back to the kernel, which then has to clear it again in the next step."""
     if platform.libc_ver()[0] == "glibc":

@@ -50,7 +50,9 @@ class Result:
 
 
 def _main(argv, folder, environment):
-    os.environ.update(environment)
+    os.environ.update(
+        environment, CUDA_VISIBLE_DEVICES=""
+    )  # Beside a GPU, fairseq's own clipping fails on a CPU.
     for descriptor, name in enumerate(("in", "out", "err")):
         os.dup2(os.open(Path(folder, name), os.O_RDWR | os.O_CREAT), descriptor)
     sys.stdin, sys.argv = os.fdopen(0), argv

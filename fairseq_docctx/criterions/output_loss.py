@@ -10,22 +10,22 @@ import torch
 from torch import Tensor
 
 from docctx.encoding.pieces import PAD
+from fairseq_docctx.hardware import product_type
 
 CPU_CHUNK_ROWS, GPU_CHUNK_ROWS = 512, 8192
+SMALLEST = torch.finfo(torch.float32).tiny
 
 
 def output_loss(features: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
     """The summed smoothed loss and negative log-likelihood of `targets` [rows], less those that are padding."""
     # In fp16 a gradient must wait for the loss scale, or its small entries vanish.
-    if not features.requires_grad or _product_type(features) == torch.float16:
+    if not features.requires_grad or product_type(features) == torch.float16:
         log_probabilities = torch.log_softmax(features @ weight.T, 1, dtype=torch.float32)
-        loss, nll = _losses(log_probabilities, targets, smoothing)
-        return loss, nll.detach()
+        each, right = _target_weights(smoothing, len(weight))
+        real = targets != PAD
+        nll = -(log_probabilities.gather(1, targets[:, None])[:, 0] * real).sum()
+        return right * nll - each * (log_probabilities.sum(1) * real).sum(), nll.detach()
     return _LossWithGradient.apply(features, weight, targets, smoothing)
-
-
-def _product_type(x: Tensor) -> torch.dtype:
-    return torch.get_autocast_dtype(x.device.type) if torch.is_autocast_enabled(x.device.type) else x.dtype
 
 
 def _target_weights(smoothing: float, pieces: int) -> tuple[float, float]:
@@ -34,42 +34,37 @@ def _target_weights(smoothing: float, pieces: int) -> tuple[float, float]:
     return each, 1 - smoothing - each
 
 
-def _losses(log_probabilities: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    each, right = _target_weights(smoothing, log_probabilities.shape[1])
-    real = targets != PAD
-    nll = -(log_probabilities.gather(1, targets[:, None])[:, 0] * real).sum()
-    return right * nll - each * (log_probabilities.sum(1) * real).sum(), nll
-
-
 class _LossWithGradient(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> Any:
-        dtype = _product_type(features)
+        dtype = product_type(features)
         each, right = _target_weights(smoothing, len(weight))
         real = (targets != PAD)[:, None]
         rows, table = (features * real).to(dtype), weight.to(dtype)
-        row_gradient, table_gradient = torch.empty_like(features), torch.zeros_like(weight)
-        loss, nll = features.new_zeros(2, dtype=torch.float32)
+        row_gradient, table_gradient = torch.empty_like(rows), torch.zeros_like(weight)
+        probabilities = torch.empty_like(rows[:, :1])
         size = CPU_CHUNK_ROWS if features.is_cpu else GPU_CHUNK_ROWS
         with torch.autocast(features.device.type, enabled=False):
-            for chunk, wanted, result in zip(
-                *(x.split(size) for x in (rows, targets, row_gradient)), strict=True
+            for chunk, wanted, probability, result in zip(
+                *(x.split(size) for x in (rows, targets[:, None], probabilities, row_gradient)), strict=True
             ):
-                logits = (chunk @ table.T).float()
-                chunk_loss, chunk_nll = _losses(torch.log_softmax(logits, 1, out=logits), wanted, smoothing)
-                loss, nll = loss + chunk_loss, nll + chunk_nll
-                gradient = logits.exp_().scatter_add_(
-                    1, wanted[:, None], logits.new_full((len(chunk), 1), -right)
-                )
-                gradient = gradient.to(dtype)
-                result.copy_(gradient @ table)
+                logits = chunk @ table.T
+                gradient = torch.softmax(logits, 1, out=logits)
+                torch.gather(gradient, 1, wanted, out=probability)
+                gradient.scatter_(1, wanted, probability - right)
+                torch.mm(gradient, table, out=result)
                 if dtype == weight.dtype:
                     table_gradient.addmm_(gradient.T, chunk)
                 else:
                     table_gradient += gradient.T @ chunk
             # The share that every piece gets is the same in each row, so it need not pass through the products.
-            row_gradient.sub_(weight.sum(0), alpha=each).mul_(real)
-            table_gradient.sub_(rows.sum(0, dtype=weight.dtype), alpha=each)
+            all_rows, all_pieces = rows.sum(0, dtype=weight.dtype), weight.sum(0)
+            row_gradient = row_gradient.sub_(all_pieces, alpha=each).mul_(real).to(features.dtype)
+            table_gradient.sub_(all_rows, alpha=each)
+            # Each log-probability is the right piece's, plus the difference of their logits.
+            nll = -(probabilities.float().clamp_(min=SMALLEST).log_() * real).sum()
+            right_logits = (rows * table[targets]).sum(dtype=torch.float32)
+            loss = nll + each * (len(weight) * right_logits - all_rows @ all_pieces)
         ctx.save_for_backward(row_gradient, table_gradient)
         ctx.mark_non_differentiable(nll)
         return loss, nll

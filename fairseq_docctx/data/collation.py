@@ -40,7 +40,12 @@ def source_lines(net_input: dict[str, torch.Tensor]) -> list[Ids]:
 
 def collate(ids: Sequence[int], sources: Sequence[Ids], targets: Sequence[Ids] | None) -> Sample:
     net_input = source_input(sources)
-    sample = {"id": torch.tensor(ids), "nsentences": len(ids), "net_input": net_input, "target": None}
+    sample = {
+        "id": torch.from_numpy(np.array(ids, np.int64)),
+        "nsentences": len(ids),
+        "net_input": net_input,
+        "target": None,
+    }
     if targets is None:
         return {**sample, "ntokens": int(net_input["src_lengths"].sum())}
     rows, lengths = padded(targets)

@@ -43,6 +43,9 @@ class Bitext:
             np.arange(stored.lines, dtype=np.uint32),
         )
 
+    def tagged(self, rows: Ids) -> Ids:
+        return np.concatenate((self.tags, rows)) if len(self.tags) and len(rows) else rows
+
     def lengths(self) -> tuple[Ids, Ids]:
         """Of both sides of the lines in use, as the model receives them."""
         source = self.source.lengths[self.lines] + len(self.tags) + 1
@@ -84,17 +87,23 @@ class ParallelDataset(FairseqDataset):
     def collater(self, samples: Sequence[int]) -> Sample:
         if not len(samples):  # A rank for which no batch is left.
             return {}
-        sources, targets = [], []
-        for index, number in zip(samples, np.searchsorted(self.offsets, samples, "right") - 1, strict=True):
-            bitext = self.bitexts[number]
-            line = int(bitext.lines[index - self.offsets[number]])
-            rows = bitext.source[line]
-            sources.append(np.concatenate((bitext.tags, rows)) if len(rows) and len(bitext.tags) else rows)
-            if bitext.target is not None:
-                targets.append(bitext.target[line])
-        sample = collate(samples, sources, targets if len(targets) == len(sources) else None)
+        indices = np.array(samples)
+        numbers = np.searchsorted(self.offsets, indices, "right") - 1
+        ids, sources, targets = [], [], []
+        for number in np.unique(numbers):
+            bitext, own = self.bitexts[number], indices[numbers == number]
+            lines = bitext.lines[own - self.offsets[number]]
+            ids += own.tolist()
+            sources += [bitext.tagged(rows) for rows in _lines(bitext.source, lines)]
+            targets += [] if bitext.target is None else _lines(bitext.target, lines)
+        sample = collate(ids, sources, targets if len(targets) == len(sources) else None)
         return {**sample, "direction": bitext.direction}  # Only training batches mix directions.
 
     def trained_lengths(self) -> TrainedLengths:
         sources = np.concatenate([bitext.sentence_lengths[bitext.lines] for bitext in self.bitexts])
         return TrainedLengths.of(sources, np.concatenate([bitext.lengths()[1] for bitext in self.bitexts]))
+
+
+def _lines(side: Sequences, lines: Ids) -> list[Ids]:
+    starts, ends = side.offsets[lines].tolist(), side.offsets[lines + 1].tolist()
+    return [side.rows[start:end] for start, end in zip(starts, ends, strict=True)]

@@ -11,8 +11,9 @@ from fairseq_docctx.models.decoder_state import DecoderState
 from fairseq_docctx.models.dropout import Dropout
 from fairseq_docctx.models.embedding import Positions
 from fairseq_docctx.models.encoder import Encoded
-from fairseq_docctx.models.layers import Attend, Attention, DecoderLayer
-from fairseq_docctx.models.packing import Packing
+from fairseq_docctx.models.layers import Attend, DecoderLayer
+from fairseq_docctx.models.norm import Norm
+from fairseq_docctx.models.packing import Layout, Packing
 
 
 class Decoder(FairseqIncrementalDecoder):
@@ -24,7 +25,7 @@ class Decoder(FairseqIncrementalDecoder):
         self.positions = Positions(cfg.decoder_embed_dim)
         self.dropout = Dropout(cfg.dropout)
         self.layers = nn.ModuleList(DecoderLayer(cfg) for _ in range(cfg.decoder_layers))
-        self.norm = nn.LayerNorm(cfg.decoder_embed_dim)
+        self.norm = Norm(cfg.decoder_embed_dim)
 
     def forward(
         self,
@@ -34,26 +35,21 @@ class Decoder(FairseqIncrementalDecoder):
     ) -> tuple[Tensor, None]:
         """Logits [batch, length, pieces], as fairseq's criteria and generators expect them."""
         if incremental_state is None:
-            rows, packing = self.packed_features(prev_output_tokens, encoder_out)
+            packing = Packing.of(prev_output_tokens)
+            previous = packing.pack_ids(prev_output_tokens)
+            rows = self.features(previous, packing, encoder_out.rows, encoder_out.packing)
             return self.output_layer(packing.unpack(rows)[:, : prev_output_tokens.shape[1]]), None
         if not incremental_state:
             incremental_state["state"] = self.start(encoder_out)
         return self.step(prev_output_tokens[:, -1], incremental_state["state"])[:, None], None
 
-    def packed_features(self, previous: Tensor, encoded: Encoded) -> tuple[Tensor, Packing]:
-        packing, source = Packing.of(previous), encoded.packing
-
-        def to_self(attention: Attention, projected: Tensor) -> Tensor:
-            queries, keys, values = attention.split(packing.unpack(projected))
-            return packing.pack(attention.mix(queries, keys, values, None))
-
-        def to_source(attention: Attention, projected: Tensor) -> Tensor:
-            (queries,) = attention.split(packing.unpack(projected))
-            keys, values = attention.split(source.unpack(attention.memory(encoded.rows)))
-            return packing.pack(attention.mix(queries, keys, values, source.key_mask))
-
-        x = self.positions(self.words(packing.pack_ids(previous)), packing.positions, packing.real.shape[1])
-        return self._layers(x, to_self, to_source), packing
+    def features(self, previous: Tensor, layout: Layout, encoded: Tensor, source: Layout) -> Tensor:
+        """`previous` [rows] to [rows, width]"""
+        return self._layers(
+            self.positions(self.words(previous), layout.positions, layout.longest),
+            lambda attention, projected: attention.within(projected, layout, causal=True),
+            lambda attention, projected: attention.across(projected, layout, encoded, source),
+        )
 
     def start(self, encoded: Encoded) -> DecoderState:
         return DecoderState(encoded, [cast(DecoderLayer, layer).cross_attention for layer in self.layers])

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 
 import torch
 from torch import Tensor, nn
 
 from docctx.encoding.pieces import EOS, PAD, UNK
 from docctx.encoding.vocabulary import NO_VALUE
+from fairseq_docctx.hardware import product_type
 
 FIRST_POSITION = PAD + 1
 """As in fairseq's own sinusoids, so that the two models are the same function of their weights."""
@@ -31,13 +33,18 @@ class Positions(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.scale = math.sqrt(width)
-        self._table = sinusoids(0, width)
 
     def forward(self, x: Tensor, positions: Tensor | int, length: int) -> Tensor:
-        table = self._table
-        if len(table) < length or table.device != x.device or table.dtype != x.dtype:
-            self._table = table = sinusoids(max(2 * length, 256), table.shape[1]).to(x)
-        return torch.add(table[positions], x, alpha=self.scale)
+        """Under autocast, the result and so all that the layers add to it have the narrow type."""
+        table = _kept_sinusoids(1 << max(length, 255).bit_length(), x.shape[1], x.device, x.dtype)
+        x = torch.add(table[positions], x, alpha=self.scale)
+        return x.to(product_type(x))
+
+
+@cache
+def _kept_sinusoids(length: int, width: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """Never freed, since a CUDA graph may read it."""
+    return sinusoids(length, width).to(device, dtype)
 
 
 class Factor(nn.Module):

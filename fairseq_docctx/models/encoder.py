@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoder
 from torch import Tensor, nn
@@ -9,9 +10,10 @@ from torch import Tensor, nn
 from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.dropout import Dropout
 from fairseq_docctx.models.embedding import FactoredEmbedding, Positions
-from fairseq_docctx.models.layers import Attention, EncoderLayer
+from fairseq_docctx.models.layers import EncoderLayer
 from fairseq_docctx.models.noise import with_noise
-from fairseq_docctx.models.packing import Packing
+from fairseq_docctx.models.norm import Norm
+from fairseq_docctx.models.packing import Layout, Packing
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,21 @@ class FactoredEncoder(FairseqEncoder):
     def __init__(self, cfg: TransformerConfig, dictionary: Dictionary, embedding: FactoredEmbedding) -> None:
         super().__init__(dictionary)
         self.embedding = embedding
-        self.word_noise = getattr(
-            cfg, "word_noise", 0.0
-        )  # A checkpoint stores only the options that it knew.
+        # A checkpoint stores only the options that it knew.
+        self.word_noise = getattr(cfg, "word_noise", 0.0)
         self.positions = Positions(cfg.encoder_embed_dim)
         self.dropout = Dropout(cfg.dropout)
         self.layers = nn.ModuleList(EncoderLayer(cfg) for _ in range(cfg.encoder_layers))
-        self.norm = nn.LayerNorm(cfg.encoder_embed_dim)
+        self.norm = Norm(cfg.encoder_embed_dim)
 
     def forward(
         self, src_tokens: Tensor, src_lengths: Tensor | None = None, src_factors: Tensor | None = None
     ) -> Encoded:
-        """`src_tokens` [batch, length], padded on the right; `src_factors` [batch, length, factors]"""
+        ids, packing = self.packed_ids(src_tokens, src_factors)
+        return Encoded(self.features(ids, packing), packing)
+
+    def packed_ids(self, src_tokens: Tensor, src_factors: Tensor | None) -> tuple[Tensor, Packing]:
+        """`src_tokens` [batch, length], padded on the right, and `src_factors` [batch, length, factors] as rows."""
         if src_factors is None:
             if self.embedding.factors:
                 raise ValueError("this model has factors, but src_factors was not given")
@@ -45,16 +50,16 @@ class FactoredEncoder(FairseqEncoder):
         packing = Packing.of(src_tokens)
         if self.training and self.word_noise:
             src_tokens = with_noise(src_tokens, self.word_noise, self.embedding.words.num_embeddings)
-        x = self.embedding(packing.pack_ids(src_tokens), packing.pack_ids(src_factors))
-        x = self.dropout(self.positions(x, packing.positions, packing.real.shape[1]))
+        return packing.pack_ids(torch.cat((src_tokens[:, :, None], src_factors), 2)), packing
 
-        def to_self(attention: Attention, projected: Tensor) -> Tensor:
-            queries, keys, values = attention.split(packing.unpack(projected))
-            return packing.pack(attention.mix(queries, keys, values, packing.key_mask))
-
+    def features(self, ids: Tensor, layout: Layout) -> Tensor:
+        """[rows, streams] to [rows, width]"""
+        x = self.dropout(
+            self.positions(self.embedding(ids[:, 0], ids[:, 1:]), layout.positions, layout.longest)
+        )
         for layer in self.layers:
-            x = layer(x, to_self)
-        return Encoded(self.norm(x), packing)
+            x = layer(x, lambda attention, projected: attention.within(projected, layout))
+        return self.norm(x)
 
     def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:
         order = new_order if encoder_out.order is None else encoder_out.order[new_order]

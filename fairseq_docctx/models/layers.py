@@ -1,12 +1,16 @@
 """Pre-norm transformer layers on packed rows [rows, width]."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from fairseq_docctx.models import ragged
 from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.dropout import Dropout
+from fairseq_docctx.models.norm import Norm
+from fairseq_docctx.models.packing import Layout, Packing
 
 Attend = Callable[["Attention", Tensor], Tensor]
 """Given a layer's projected rows, finds their keys and values and attends: whole batches and single steps differ."""
@@ -25,8 +29,8 @@ class Attention(nn.Module):
     def __init__(self, cfg: TransformerConfig, heads: int, cross: bool = False) -> None:
         super().__init__()
         width = cfg.encoder_embed_dim
-        self.heads, self.weight_dropout = heads, cfg.attention_dropout
-        self.norm = nn.LayerNorm(width)
+        self.heads, self.head_width, self.weight_dropout = heads, width // heads, cfg.attention_dropout
+        self.norm = Norm(width)
         self.input = linear(width, width, 1 if cross else 3, 0.5**0.5)
         """Queries; in self-attention, keys and values too."""
         if cross:
@@ -35,11 +39,34 @@ class Attention(nn.Module):
         self.dropout = Dropout(cfg.dropout)
 
     def forward(self, x: Tensor, attend: Attend) -> Tensor:
-        return self.dropout(self.output(attend(self, self.input(self.norm(x)))), x)
+        return self.dropout(self.output(attend(self, self.norm.then(self.input, x))), x)
+
+    def within(self, projected: Tensor, layout: Layout, causal: bool = False) -> Tensor:
+        """Self-attention over whole sentences."""
+        return self._whole([(projected, layout)], causal)
+
+    def across(self, projected: Tensor, layout: Layout, encoded: Tensor, source: Layout) -> Tensor:
+        return self._whole([(projected, layout), (self.memory(encoded), source)], False)
+
+    def _whole(self, inputs: list[tuple[Tensor, Any]], causal: bool) -> Tensor:
+        """The parts of `inputs` are the queries, the keys and the values."""
+        (first, own), (_, other) = inputs[0], inputs[-1]
+        if isinstance(own, Packing):
+            if not ragged.has_kernel(first, self.head_width):
+                queries, keys, values = (
+                    part for x, layout in inputs for part in self.split(layout.unpack(x))
+                )
+                return own.pack(self.mix(queries, keys, values, None if causal else other.key_mask))
+            own, other = own.ragged, other.ragged
+        queries, keys, values = (
+            part for x, _ in inputs for part in x.view(len(x), -1, self.heads, self.head_width).unbind(1)
+        )
+        dropout = self.weight_dropout if self.training else 0.0
+        return ragged.attend(queries, keys, values, own, other, causal, dropout).flatten(1)
 
     def split(self, grid: Tensor) -> list[Tensor]:
         """[batch, length, parts * width] to `parts` of [batch, heads, length, width / heads]"""
-        parts = grid.view(*grid.shape[:2], -1, self.heads, self.output.in_features // self.heads).unbind(2)
+        parts = grid.view(*grid.shape[:2], -1, self.heads, self.head_width).unbind(2)
         return [part.transpose(1, 2) for part in parts]
 
     def mix(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
@@ -55,12 +82,12 @@ class Attention(nn.Module):
 class FeedForward(nn.Module):
     def __init__(self, cfg: TransformerConfig, inner: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(cfg.encoder_embed_dim)
+        self.norm = Norm(cfg.encoder_embed_dim)
         self.input, self.output = linear(cfg.encoder_embed_dim, inner), linear(inner, cfg.encoder_embed_dim)
         self.activation_dropout, self.dropout = Dropout(cfg.activation_dropout), Dropout(cfg.dropout)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.dropout(self.output(self.activation_dropout(self.input(self.norm(x)).relu_())), x)
+        return self.dropout(self.output(self.activation_dropout(self.norm.then(self.input, x).relu_())), x)
 
 
 class EncoderLayer(nn.Module):

@@ -12,11 +12,19 @@ from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.decoder import Decoder
 from fairseq_docctx.models.embedding import FactoredEmbedding, embedding_table
 from fairseq_docctx.models.encoder import FactoredEncoder
+from fairseq_docctx.models.layers import Attention
+from fairseq_docctx.models.packing import Layout, Packing
 from fairseq_docctx.models.provenance import Provenance, State
+from fairseq_docctx.models.ragged import has_kernel
+from fairseq_docctx.models.replay import Replayer
+from fairseq_docctx.models.shapes import Side
 from fairseq_docctx.settings import numbers_by_name
 
 NAME = "docctx_transformer"
 FACTOR_SIZE = 64
+REPLAY_BYTES = 256
+"""Of GPU memory, for each token, layer and unit of width: five times what a step takes. Graphs keep theirs apart
+from that of validation, and use it less thriftily, so they are not for a batch that nearly fills the GPU."""
 
 
 @register_model(NAME, dataclass=TransformerConfig)
@@ -35,6 +43,7 @@ class FactoredTransformer(FairseqEncoderDecoderModel):
         )
         self.provenance = Provenance(task.encoder)
         self._data, self._finetuning = task.cfg.data, task.starts_finetuning
+        self._replayer: Replayer | None = None
 
     @classmethod
     def build_model(cls, cfg: TransformerConfig, task: Any) -> "FactoredTransformer":
@@ -52,10 +61,28 @@ class FactoredTransformer(FairseqEncoderDecoderModel):
         packed: bool = False,
     ) -> tuple[Tensor, Any]:
         """Logits [batch, length, pieces], or if `packed` the features before them [rows, width] and their packing."""
-        encoded = self.encoder(src_tokens, src_lengths, src_factors)
-        if packed:
-            return self.decoder.packed_features(prev_output_tokens, encoded)
-        return self.decoder(prev_output_tokens, encoded)
+        if not packed:
+            return self.decoder(prev_output_tokens, self.encoder(src_tokens, src_lengths, src_factors))
+        ids, source = self.encoder.packed_ids(src_tokens, src_factors)
+        target = Packing.of(prev_output_tokens)
+        previous = target.pack_ids(prev_output_tokens)[:, None]
+        if self.training and self._replayer:
+            return self._replayer(Side(ids, source.ragged), Side(previous, target.ragged)), target
+        return _features(self, (ids, source), (previous, target)), target
+
+    def replay_steps(self, max_tokens: int) -> None:
+        """Train by CUDA graphs, if they can be used. The weights must then stay where they are."""
+        words = self.decoder.words.weight
+        attentions = (module for module in self.modules() if isinstance(module, Attention))
+        if self._replayer or not all(has_kernel(words, attention.head_width) for attention in attentions):
+            return
+        width, layers = words.shape[1], len(self.encoder.layers) + len(self.decoder.layers)
+        if REPLAY_BYTES * max_tokens * layers * width <= torch.cuda.mem_get_info(words.device)[1]:
+            self._replayer = Replayer(_Network(self), max_tokens, width)
+
+    def train(self, mode: bool = True) -> "FactoredTransformer":
+        """fairseq calls this at every step, and the default walks every module."""
+        return self if mode == self.training == self.encoder.training else super().train(mode)
 
     def load_state_dict(self, state_dict: State, strict: bool = True, **_: Any) -> Any:
         with errors_in_one_line():
@@ -64,6 +91,21 @@ class FactoredTransformer(FairseqEncoderDecoderModel):
 
     def set_num_updates(self, num_updates: int) -> None:
         """Nothing depends on it, and the default walks every module several times a step."""
+
+
+def _features(model: Any, source: tuple[Tensor, Layout], target: tuple[Tensor, Layout]) -> Tensor:
+    encoded = model.encoder.features(*source)
+    return model.decoder.features(target[0][:, 0], target[1], encoded, source[1])
+
+
+class _Network(nn.Module):
+    """The part of a step that has no shape but that of its packed rows."""
+
+    forward = _features
+
+    def __init__(self, model: FactoredTransformer) -> None:
+        super().__init__()
+        self.encoder, self.decoder = model.encoder, model.decoder
 
 
 def _check(cfg: TransformerConfig) -> None:

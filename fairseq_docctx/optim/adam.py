@@ -35,6 +35,16 @@ class FusedAdam(FairseqOptimizer):
         betas = tuple(map(float, literal_eval(cfg.adam_betas)))
         return {"lr": cfg.lr[0], "betas": betas, "eps": cfg.adam_eps, "weight_decay": cfg.weight_decay}
 
+    def clip_grad_norm(self, max_norm: float, aggregate_norm_fn: Any = None) -> torch.Tensor:
+        """On a GPU, fairseq's own launches a kernel for each parameter."""
+        gradients = [parameter.grad for parameter in self.params if parameter.grad is not None]
+        if aggregate_norm_fn or not gradients:
+            return super().clip_grad_norm(max_norm, aggregate_norm_fn)
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        if max_norm > 0:
+            torch._foreach_mul_(gradients, (max_norm / (norm + 1e-6)).clamp_(max=1))
+        return norm
+
     @property
     def supports_flat_params(self) -> bool:
         return True

@@ -37,6 +37,7 @@ class TranslationConfig(FairseqDataclass):
     precision: Precision = option(
         "auto", "of matrix products in training; auto is bf16 where the hardware has it"
     )
+    no_cuda_graphs: bool = option(False, "launch each kernel of a training step anew, which is slower")
     eval_bleu: bool = option(False, "accepted for stock command lines: this is the default")
     no_eval_bleu: bool = option(False, "validate on loss alone")
     eval_bleu_args: str = option('{"beam": 1}', "generation options for validation, as JSON")
@@ -47,6 +48,7 @@ class TranslationConfig(FairseqDataclass):
     save_dir: str = II("checkpoint.save_dir")
     train_subset: str = II("dataset.train_subset")
     max_tokens: OptionalNumber = II("dataset.max_tokens")
+    ddp_backend: str = II("distributed_training.ddp_backend")
     fp16: bool = II("common.fp16")
     amp: bool = II("common.amp")
     bf16: bool = II("common.bf16")

@@ -132,7 +132,7 @@ class DocctxTranslationTask(FairseqTask):
         skip_remainder_batch: bool = False,
         **_: Any,
     ) -> EpochBatchIterator | TypedLines:
-        """New batches for each epoch. Collating takes under a millisecond, so there are no loader processes."""
+        """New batches for each epoch. Collating takes about a millisecond, so there are no loader processes."""
         limits = BatchLimits(max_tokens, max_sentences, required_batch_size_multiple)
         if isinstance(dataset, TypedLines):
             typed = compat.was_typed("--max-tokens", "--batch-size", "--max-sentences")
@@ -155,6 +155,9 @@ class DocctxTranslationTask(FairseqTask):
     def begin_epoch(self, epoch: int, model: FactoredTransformer) -> None:
         assert self._training
         model.provenance.note_training(self._training.trained_lengths())
+        # Sharding moves the weights at every step.
+        if self.cfg.max_tokens and not self.cfg.no_cuda_graphs and self.cfg.ddp_backend != "fully_sharded":
+            model.replay_steps(self.cfg.max_tokens)
 
     def train_step(
         self,

@@ -2,75 +2,20 @@
 
 import copy
 from argparse import Namespace
-from collections import Counter
-from pathlib import Path
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
 from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
 from fairseq.models.transformer import TransformerModel
 from fairseq.sequence_generator import SequenceGenerator
 
-from docctx.encoding.encoder import TextEncoder
-from docctx.encoding.pieces import PAD, UNK, Pieces, learn_pieces
-from docctx.encoding.vocabulary import NO_VALUE, Vocabulary
-from docctx.options import AnnotationOptions
-from docctx.pipeline.pipeline import Pipeline
+from docctx.encoding.pieces import PAD, UNK
+from docctx.encoding.vocabulary import NO_VALUE
 from fairseq_docctx.criterions.cross_entropy import PackedCrossEntropy
-from fairseq_docctx.data.collation import collate
-from fairseq_docctx.data.dictionary import PieceDictionary
 from fairseq_docctx.decoding.beam import BeamSearch
-from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.dropout import Dropout
-from fairseq_docctx.models.transformer import FactoredTransformer
+from random_models import PIECES, SIZES, batch, build, gradients
 from stock_weights import stock_weights
-
-PIECES = Pieces(learn_pieces(Counter(["some", "words"]), 300))
-SIZES = {
-    f"{side}_{name}": size
-    for side in ("encoder", "decoder")
-    for name, size in {"layers": 2, "embed_dim": 32, "ffn_embed_dim": 48, "attention_heads": 4}.items()
-}
-
-
-def build(factors=(), seed=0, **settings):
-    vocabulary = Vocabulary(PIECES, ["de"], {}, {name: list("abc") for name in factors})
-    words = PieceDictionary(PIECES.symbols)
-    task = SimpleNamespace(
-        encoder=TextEncoder(Pipeline(AnnotationOptions(), Path()), vocabulary, ["en"]),
-        source_dictionary=words,
-        target_dictionary=words,
-        cfg=SimpleNamespace(data="bin"),
-        starts_finetuning=False,
-    )
-    torch.manual_seed(seed)
-    model = FactoredTransformer(TransformerConfig(**{**SIZES, "dropout": 0.0, **settings}), task)
-    for parameter in model.parameters():  # Biases and norms start neutral, and would hide a mix-up.
-        parameter.data += 0.1 * torch.randn_like(parameter)
-    return model, task
-
-
-def batch(factors=0, sentences=40):
-    random = np.random.default_rng(0)
-
-    def line(streams):
-        length = random.integers(1, 30)
-        return np.column_stack(
-            [random.integers(UNK, len(PIECES), length), random.integers(0, 5, (length, streams))]
-        )
-
-    return collate(
-        range(sentences), [line(factors) for _ in range(sentences)], [line(0) for _ in range(sentences)]
-    )
-
-
-def gradients(model, criterion, sample):
-    model.zero_grad()
-    loss, _, logged = criterion(model, sample)
-    (3 * loss).backward()
-    return logged, torch.cat([parameter.grad.flatten().float() for parameter in model.parameters()])
 
 
 def test_logits_equal_a_stock_transformers():

@@ -1,0 +1,84 @@
+"""The GPU's attention, precisions and graphs against the CPU's fp32."""
+
+import copy
+
+import pytest
+import torch
+from fairseq.utils import move_to_cuda
+from torch.nn.utils import parameters_to_vector
+
+from fairseq_docctx.criterions.cross_entropy import PackedCrossEntropy
+from fairseq_docctx.decoding.beam import BeamSearch
+from random_models import batch, build, gradients
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+PRECISIONS = {"fp32": None, "bf16": torch.bfloat16, "amp": torch.float16, "fp16": None}
+
+
+def under(dtype, criterion):
+    def loss(model, sample):
+        with torch.autocast("cuda", dtype, dtype is not None):
+            return criterion(model, sample)
+
+    return loss
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("graphs", [False, True])
+@pytest.mark.parametrize("width", [24, 32, 256], ids="width{}".format)  # Heads of 6 have no kernel.
+def test_loss_and_gradients_equal_the_cpus(precision, graphs, width):
+    model, task = build(["x"], encoder_embed_dim=width, decoder_embed_dim=width, untie_embeddings=True)
+    criterion, gpu = PackedCrossEntropy(task, False, 0.1), copy.deepcopy(model).cuda()
+    gpu = gpu.half() if precision == "fp16" else gpu
+    if graphs:
+        gpu.replay_steps(1280)
+    # Shapes come back with other sentences, and after a longer one has made the positions grow.
+    for seed, (sentences, longest) in enumerate([(40, 29), (1, 9), (4, 300), (40, 29), (39, 29), (1, 9)]):
+        sample = batch(1, sentences, seed, longest)
+        exact, exact_gradient = gradients(model, criterion, sample)
+        found, gradient = gradients(gpu, under(PRECISIONS[precision], criterion), move_to_cuda(sample))
+        assert found["loss"].item() == pytest.approx(
+            exact["loss"].item(), rel=1e-4 if precision == "fp32" else 1e-2
+        )
+        error = (gradient.cpu() - exact_gradient).norm() / exact_gradient.norm()
+        assert error < {"fp32": 2e-3, "bf16": 0.3}.get(precision, 0.1)
+
+
+def test_a_graph_draws_new_dropout_masks_by_the_seed():
+    model, task = build(["x"], dropout=0.2, attention_dropout=0.2, factor_dropout="0.1,word=0.1")
+    model.cuda().replay_steps(1280)
+    criterion, sample, losses = PackedCrossEntropy(task, False, 0.1), move_to_cuda(batch(1)), []
+    for seed in (1, 2, 1):
+        torch.manual_seed(seed)
+        losses.append(gradients(model, criterion, sample)[0]["loss"].item())
+    assert losses[0] == losses[2] != losses[1]
+
+
+def test_graphs_follow_the_weights_and_add_up_under_ddp_with_nccl(tmp_path):
+    model, task = build(["x"])
+    plain, criterion = copy.deepcopy(model.cuda()), PackedCrossEntropy(task, False, 0.1)
+    start = parameters_to_vector(model.parameters())
+    torch.distributed.init_process_group("nccl", f"file://{tmp_path}/store", rank=0, world_size=1)
+    wrapped = torch.nn.parallel.DistributedDataParallel(model, [0])
+    wrapped.decoder = model.decoder  # As fairseq's proxy does.
+    model.replay_steps(1280)
+    for each in (plain, wrapped):
+        optimizer = torch.optim.SGD(each.parameters(), 1e-4)
+        for step in range(3):
+            optimizer.zero_grad()
+            for seed in (step, 7):
+                criterion(each, move_to_cuda(batch(1, seed=seed)))[0].backward()
+            optimizer.step()
+    torch.distributed.destroy_process_group()
+    ours, expected = (parameters_to_vector(each.parameters()) - start for each in (model, plain))
+    assert (ours - expected).norm() < 0.01 * expected.norm()
+
+
+def test_beam_search_finds_what_it_finds_on_the_cpu():
+    model, net_input = build(["x"])[0].eval(), batch(1, 12)["net_input"]
+    del net_input["prev_output_tokens"]
+    on_cpu = BeamSearch([model], 5).search(net_input, [20] * 12)
+    on_gpu = BeamSearch([model.cuda()], 5).search(move_to_cuda(net_input), [20] * 12)
+    assert [found[0]["tokens"].tolist() for found in on_gpu] == [
+        found[0]["tokens"].tolist() for found in on_cpu
+    ]

@@ -63,6 +63,13 @@ def test_words_are_split_as_in_the_treebanks(language, line, expected):
             "spielten/spielen/VERB alten/alt/ADJ Häusern/Haus/NOUN",
         ),
         ("de", "Der Prozess beginnt.", "Prozess/Prozess/NOUN"),
+        ("de", "Die Flüsse und der Fluß.", "Flüsse/Fluss/NOUN Fluß/Fluss/NOUN"),
+        ("de", "Die Füße auf den großen Straßen.", "Füße/Fuß/NOUN großen/groß/ADJ Straßen/Straße/NOUN"),
+        (
+            "de",
+            "Er sagt, daß es gut aussah und floss.",
+            "daß/dass/SCONJ aussah/aussehen/VERB floss/fließen/VERB",
+        ),
         (
             "es",
             "Las nuevas casas tienen luces.",

@@ -6,6 +6,7 @@ from functools import cache
 
 from docctx.analysis.dictionary import Dictionary, standard_spelling
 from docctx.analysis.inflection import INFLECTIONS, LISTED, OBSOLETE_ENGLISH, replacements
+from docctx.analysis.orthography import reformed
 
 UNINFLECTED = ("NUM", "PROPN", "PUNCT", "SYM", "X")
 LONGEST_WORD = 60
@@ -25,6 +26,10 @@ class Lemmatiser:
         self.respelt = dict(parsed(OBSOLETE_ENGLISH)) if language == "en" else {}
 
     def lemma(self, text: str, tag: str) -> str:
+        lemma = self.as_listed(text, tag)
+        return reformed(lemma) if self.language == "de" and tag not in UNINFLECTED else lemma
+
+    def as_listed(self, text: str, tag: str) -> str:
         word = standard_spelling(text).lower()
         if word == "n't":
             return "not"
@@ -47,9 +52,7 @@ class Lemmatiser:
 
     def listed(self, word: str) -> str:
         lemma = self.dictionary.get(word) or self.guesser.get_lemma(word, self.language) or word
-        # The German list has spellings from before 1996, and the Dutch one marks joints, as in `op_nemen`.
-        if "ß" in lemma and word.startswith(lemma.replace("ß", "ss")):
-            return lemma.replace("ß", "ss")
+        # The Dutch list marks joints, as in `op_nemen`.
         return lemma if "_" in word else lemma.replace("_", "")
 
     def candidates(self, word: str, listed: str, endings: str, is_verb: bool) -> Iterator[str]:

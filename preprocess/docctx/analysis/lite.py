@@ -17,8 +17,8 @@ from docctx.document import Word
 from docctx.languages import ANALYSED_LANGUAGES, base_language
 from docctx.options import AnnotationOptions
 
-RULES_VERSION = 3
-"""Raise it with any change to the words, features or lemmas, or caches will serve the old ones."""
+RULES_VERSIONS = dict.fromkeys(ANALYSED_LANGUAGES, 3) | {"de": 4}
+"""Raise a language's with any change to its words, features or lemmas, or caches will serve the old ones."""
 
 # Twice as quick as `Word(...)`, which runs Python code.
 make_word = partial(tuple.__new__, Word)
@@ -70,4 +70,4 @@ class LiteAnalyser:
 
 @cache
 def model_identity(language: str) -> str:
-    return f"lite {RULES_VERSION} {language} {version('simplemma')} {digest_of([weights_of(language)])}"
+    return f"lite {RULES_VERSIONS[language]} {language} {version('simplemma')} {digest_of([weights_of(language)])}"

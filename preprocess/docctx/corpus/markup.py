@@ -1,4 +1,7 @@
-"""IWSLT and WMT files. They are scanned, not parsed: published SGML has bare `&` and `<` in its text."""
+"""IWSLT and WMT files. They are scanned, not parsed: published SGML has bare `&` and `<` in its text.
+
+So no entity that a file declares is ever fetched or expanded.
+"""
 
 import html
 import re
@@ -8,10 +11,13 @@ from pathlib import Path
 from docctx.corpus.lines import read_lines
 from docctx.errors import InputError
 
-ELEMENT = re.compile(r"<(doc|src|ref|hyp|seg)(\s[^<>]*?)?(/?)>", re.IGNORECASE)
-SEGMENT_END = re.compile(r"</seg\s*>", re.IGNORECASE)
+MARKUP = re.compile(r"<(!--|!doctype|!entity|/?(?:doc|src|ref|hyp|seg)(?![^\s/>]))", re.IGNORECASE)
+COMMENT_END = re.compile("(-->)")
+# A quoted value may hold a `>`. A declaration's `[` opens more declarations.
+TAG_END = re.compile(r"""(?<![^\s=])(?:"[^"]*"|'[^']*')|(>|\[\s*(?=<!|$))""")
+SEGMENT_END = re.compile(r"(</seg\s*>|<seg(?![^\s>]))", re.IGNORECASE)
 # Only XML's own entities: `html.unescape` alone would turn the text "a&copy" into "a©".
-ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
+ESCAPED = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});|<!\[CDATA\[(.*?)(?:\]\]>|$)")
 TALK_METADATA = re.compile(
     r"\s*</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)[\s>/]"
 )
@@ -19,15 +25,22 @@ TALK_METADATA = re.compile(
 
 def read_segments(path: Path, language: str) -> Iterator[tuple[str, str]]:
     """Each segment's document id and text. Of several versions in WMT's XML, the first in `language`."""
-    document, wanted, found = "", True, False
+    document, wanted, found, is_empty, others = "", True, False, True, set()
     for name, attributes, text in _elements(path):
         if name == "doc":
             document, found = _attribute(attributes, "(?:doc)?id"), False
-        elif name != "seg":
-            wanted = not found and _version_language(name, attributes) == language
+        elif name == "seg":
+            if wanted:
+                is_empty = False
+                yield document or path.name, _unescape(text)
+        elif name != "/doc":
+            others.add(version := _version_language(name, attributes))
+            wanted = not found and version == language
             found = found or wanted
-        elif wanted:
-            yield document or path.name, _unescape(text)
+    if is_empty and (others := others - {"", language}):
+        raise InputError(f"{path} has text in {', '.join(sorted(others))}, not {language}; name one of those")
+    if is_empty:
+        raise InputError(f"{path} has no <seg> elements; give WMT's or IWSLT's markup, or plain text")
 
 
 def languages_in(path: Path) -> set[str]:
@@ -46,22 +59,41 @@ def read_talks(path: Path) -> Iterator[tuple[str, str]]:
             yield f"talk {talk}", _unescape(line)
 
 
+class _Cursor:
+    """A place in a file, for markup that may run over several lines."""
+
+    def __init__(self, path: Path) -> None:
+        self._lines = enumerate(read_lines(path), 1)
+        self.number, self._line, self._position = 0, "", 0
+
+    def advance(self, pattern: re.Pattern[str], passed: list[str] | None = None) -> str | None:
+        """Move past the next match that has group 1, and return that. `passed` gets each line on the way."""
+        while True:
+            found = next((m for m in pattern.finditer(self._line, self._position) if m[1]), None)
+            if passed is not None:
+                passed.append(self._line[self._position : found.start() if found else None].strip())
+            if found:
+                self._position = found.end()
+                return found[1].lower()
+            if (following := next(self._lines, None)) is None:
+                return None
+            (self.number, self._line), self._position = following, 0
+
+
 def _elements(path: Path) -> Iterator[tuple[str, str, str]]:
-    """The name and attributes of each opening tag that matters, and the text if it is a segment."""
-    lines = enumerate(read_lines(path), 1)
-    for number, line in lines:
-        position = 0
-        while tag := ELEMENT.search(line, position):
-            name, position, text = tag[1].lower(), tag.end(), []
-            if name == "seg" and not tag[3]:
-                while not (end := SEGMENT_END.search(line, position)):
-                    text.append(line[position:].strip())
-                    position, (_, line) = 0, next(lines, (0, "<seg>"))
-                    if "<seg" in line.partition("</seg")[0]:
-                        raise InputError(f"{path}, line {number:,}: <seg> is never closed; add its </seg>")
-                text.append(line[position : end.start()].strip())
-                position = end.end()
-            yield name, tag[2] or "", " ".join(text)
+    """The name and attributes of each tag that matters, and the text if it opens a segment."""
+    cursor = _Cursor(path)
+    while name := cursor.advance(MARKUP):
+        number = cursor.number
+        inside: list[str] = []
+        text: list[str] = []
+        if not cursor.advance(COMMENT_END if name == "!--" else TAG_END, inside):
+            raise InputError(f"{path}, line {number:,}: <{name} never ends; is the file complete?")
+        has_text = name == "seg" and not inside[-1].endswith("/")
+        if has_text and cursor.advance(SEGMENT_END, text) in (None, "<seg"):
+            raise InputError(f"{path}, line {number:,}: <seg> is never closed; add its </seg>")
+        if name[0] != "!" and name != "/seg":
+            yield name, " ".join(inside), " ".join(filter(None, text))
 
 
 def _version_language(name: str, attributes: str) -> str:
@@ -69,9 +101,9 @@ def _version_language(name: str, attributes: str) -> str:
 
 
 def _attribute(attributes: str, name: str) -> str:
-    found = re.search(rf"""\s{name}\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", attributes, re.IGNORECASE)
-    return found[found.lastindex or 0] if found else ""
+    found = re.search(rf"""(?<!\S){name}\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", attributes, re.IGNORECASE)
+    return _unescape(found[found.lastindex or 0]) if found else ""
 
 
 def _unescape(text: str) -> str:
-    return ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", " "), text)
+    return ESCAPED.sub(lambda m: html.unescape(m[0]).replace("\n", " ") if m[1] is None else m[1], text)

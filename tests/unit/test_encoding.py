@@ -99,6 +99,14 @@ def test_a_factor_is_on_exactly_the_pieces_of_its_word(sentences):
         assert [PIECES.decode(rows[rows[:, 1] == n + 2, 0]) for n in range(len(each))] == each
 
 
+def test_a_piece_that_begins_with_a_no_break_space_has_the_factor_of_its_word():
+    pieces = Pieces(learn_pieces({"Quoi\u00a0?": 9, "«\u00a0oui": 9}, 400))
+    vocabulary = Vocabulary(pieces, ["de"], {}, {"n": ["word", "mark"]})
+    layer = Layer.from_spans([[Span(0, 4, "word"), Span(5, 6, "mark")]])
+    rows = render(["Quoi\u00a0?"], [0], {"n": layer}, {"n": Rendering.FACTOR}, vocabulary).rows
+    assert [(pieces.symbols[piece], factor) for piece, factor in rows] == [("▁Quoi", 2), ("\u00a0?", 3)]
+
+
 def test_tags_go_before_the_mention_and_before_the_sentence():
     texts = ["It is", "", "I cook with it"]
     mentions = [[Span(0, 2, "fish")], [], [Span(12, 14, "fish skin")]]

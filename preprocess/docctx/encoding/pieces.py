@@ -84,16 +84,23 @@ class Pieces:
         return spell(map(self.surfaces.__getitem__, ids))
 
     def anchors(self, ids: Ids) -> Ids:
-        """Where each piece's first character other than a space is, in the text that `ids` spell."""
+        """Where each piece's first character other than white space is, in the text that `ids` spell."""
         widths, shifts = self._widths_and_shifts
         return np.cumsum(widths[ids]) + shifts[ids]
 
     @cached_property
     def _widths_and_shifts(self) -> tuple[Ids, Ids]:
         widths = np.array([sum(byte & 0xC0 != 0x80 for byte in surface) for surface in self.surfaces])
-        after_space = np.array([surface.startswith(b" ") for surface in self.surfaces])
+        after_space = np.array(
+            [_leading_space(surface.decode(errors="replace")) for surface in self.surfaces]
+        )
         # The later bytes of a character have no width, and belong to the character before their end.
         return widths, after_space - np.maximum(widths, 1)
+
+
+def _leading_space(piece: str) -> int:
+    """French has pieces such as a no-break space and `?`. A lone space belongs to the word after it."""
+    return len(piece) - len(piece.lstrip()) if piece.strip() else piece.startswith(" ")
 
 
 def spell(surfaces: Iterable[bytes]) -> str:

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat, zip_longest
+from itertools import chain, islice
 from pathlib import Path
 from queue import Queue
 from threading import Thread
-from typing import cast
 
-from docctx.corpus.arrivals import as_they_arrive
-from docctx.corpus.documents import Row
-from docctx.document import Sentence, clean_line
+from docctx.corpus.arrivals import as_they_arrive, filled
+from docctx.corpus.documents import Row, read_rows
+from docctx.corpus.limits import weight
+from docctx.corpus.sides import GivenSide
+from docctx.document import Sentence
 from docctx.encoding.encoder import TextEncoder
 from docctx.encoding.parts import Splitter
 from docctx.encoding.sequences import Ids
 from docctx.encoding.stream import SourceStream
-from docctx.errors import InputError
 from docctx_runtime.consistency.settings import Consistency
 from docctx_runtime.engine import Engine
 from docctx_runtime.exported import read_description
@@ -69,12 +69,13 @@ class Translator:
     def stream(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> Iterator[str]:
         """The same, for any number of lines: about two thousand are read ahead."""
         if isinstance(lines, str):
-            raise TypeError("give the lines of a document, not one string: text.splitlines(), or [text]")
-        return self.stream_rows(_rows(lines, docids))
+            raise TypeError("give the lines of a document, not one string: text.split('\\n'), or [text]")
+        ids = None if docids is None else GivenSide("", lines=map(str, docids), label="docids")
+        return self.stream_rows(read_rows([GivenSide(self.source, lines=lines)], ids))
 
     def stream_rows(self, rows: Iterator[Row]) -> Iterator[str]:
         waiting: Callable[[], list[str]] = list
-        for started in self._started(iter(lambda: list(islice(rows, WINDOW)), []), look_ahead=True):
+        for started in self._started(filled(rows, WINDOW, _weight), look_ahead=True):
             yield from waiting()  # The next window has been annotated while this one was decoded.
             waiting = started
         yield from waiting()
@@ -85,7 +86,7 @@ class Translator:
 
         def annotate() -> None:
             try:
-                for started in self._started(as_they_arrive(rows, WINDOW, FIRST_WINDOW), look_ahead):
+                for started in self._started(as_they_arrive(rows, WINDOW, _weight, FIRST_WINDOW), look_ahead):
                     queue.put(started)
                 queue.put(None)
             except Exception as error:
@@ -103,32 +104,11 @@ class Translator:
         submit = (
             self.consistent.start(self.beam, self.batch_size, look_ahead) if self.consistent else self._submit
         )
-        for window in self._whole_documents(windows) if look_ahead else windows:
+        waits = look_ahead and self.encoder.pipeline.looks_ahead
+        for window in _whole_documents(windows) if waits else windows:
             yield submit(window, self.encode(document, window, look_ahead))
         if self.consistent:
             yield submit([], [])
-
-    def _whole_documents(self, windows: Iterable[list[Row]]) -> Iterator[list[Row]]:
-        if not self.encoder.pipeline.looks_ahead:
-            yield from windows
-            return
-        held: list[Row] = []
-        open_since = 0
-        for window in windows:
-            cuts = [0]
-            for row in window:
-                if row.opens is not None or len(held) - open_since >= LONGEST_WAIT:
-                    open_since = len(held)
-                    cuts += [open_since] * (row.opens is None)
-                held.append(row)
-                if row.blank:
-                    open_since = len(held)
-            for first, last in zip(cuts, [*cuts[1:], open_since], strict=True):
-                if last > first:
-                    yield held[first:last]
-            held, open_since = held[open_since:], 0
-        if held:
-            yield held
 
     def encode(self, document: SourceStream, rows: Sequence[Row], look_ahead: bool = True) -> list[list[Ids]]:
         """For each row, the parts that the model receives."""
@@ -150,14 +130,29 @@ class Translator:
         return texts
 
 
-def _rows(lines: Iterable[str], docids: Iterable[object] | None) -> Iterator[Row]:
-    current = missing = object()
-    pairs = zip(lines, repeat(None)) if docids is None else zip_longest(lines, docids, fillvalue=missing)
-    for number, (line, docid) in enumerate(pairs, 1):
-        if missing in (line, docid):
-            raise InputError(
-                f"line {number:,}: the lines and the docids differ in number; give one id a line"
-            )
-        text = clean_line(cast(str, line))
-        yield Row("" if docid != current else None, not text, ((None, text, None),))
-        current = docid
+def _weight(row: Row) -> int:
+    return weight(row.segments[0][1])
+
+
+def _whole_documents(windows: Iterable[list[Row]]) -> Iterator[list[Row]]:
+    """The documents that each window completes. One that goes on for too long is passed on in parts."""
+    unfinished: list[Row] = []
+    waited = 0
+    for window in windows:
+        finished: list[Row] = []
+        for row in window:
+            if row.opens is not None:
+                finished += unfinished
+                unfinished, waited = [], 0
+            unfinished.append(row)
+            waited += _weight(row)
+            if row.blank or waited >= LONGEST_WAIT:
+                finished += unfinished
+                if waited >= LONGEST_WAIT:  # What follows must not count, or the result would hang on timing.
+                    yield finished
+                    finished = []
+                unfinished, waited = [], 0
+        if finished:
+            yield finished
+    if unfinished:
+        yield unfinished

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None) -> None:
         signal.signal(getattr(signal, name), signal.SIG_DFL)
 
     from docctx.corpus.documents import read_rows
-    from docctx.corpus.sides import input_side
+    from docctx.corpus.sides import docids_beside, input_side
     from docctx_runtime.translator import Translator
 
     settings = {name: getattr(args, name) for name in ("beam", "batch_size", "device", "workers")}
@@ -45,5 +45,6 @@ def main(argv: Sequence[str] | None) -> None:
         )
         side = input_side(translator.source, args.file, args.input_format, translator.encoder.factor_columns)
         at_keyboard = args.file is None and sys.stdin.isatty()
-        for translations in translator.answer(read_rows([side], args.docids), look_ahead=not at_keyboard):
+        rows = read_rows([side], args.docids or docids_beside(side))
+        for translations in translator.answer(rows, look_ahead=not at_keyboard):
             print(*translations, sep="\n", flush=True)

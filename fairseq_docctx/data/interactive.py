@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from docctx.corpus.arrivals import as_they_arrive
+from docctx.corpus.limits import MAX_SENTENCE_CHARACTERS, too_long, weight
 from docctx.corpus.lines import read_lines
 from docctx.encoding.sequences import Ids
 from fairseq_docctx.compat import errors_in_one_line, was_typed
@@ -23,12 +24,20 @@ BATCH_TOKENS = 2048
 def read_buffers(name: str, size: int) -> Iterator[list[str]]:
     """Without `--buffer-size`, a buffer is the lines that are waiting: one at a keyboard, many from a file."""
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
-    lines = read_lines(None if name == "-" else Path(name))
+    lines = _typed_lines(None if name == "-" else Path(name))
     with errors_in_one_line():
         if was_typed("--buffer-size"):
             yield from iter(lambda: list(islice(lines, size)), [])
         else:
-            yield from as_they_arrive(lines, WAITING_LINES)
+            yield from as_they_arrive(lines, WAITING_LINES, weight)
+
+
+def _typed_lines(path: Path | None) -> Iterator[str]:
+    """Not stripped, since a tab begins a constraint."""
+    for number, line in enumerate(read_lines(path), 1):
+        if len(line) > MAX_SENTENCE_CHARACTERS:
+            raise too_long(f"{path or 'standard input'}, line {number:,}", line)
+        yield line
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,23 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from unicodedata import normalize
 
+BYTE_ORDER_MARK = "\ufeff"
+LONG_TEXT = 5000
+
 
 def clean_line(line: str) -> str:
     """The form in which every stage sees a line of text."""
-    return normalize("NFC", line.strip())
+    return composed(line.removeprefix(BYTE_ORDER_MARK))
+
+
+def composed(text: str) -> str:
+    """Stripped, and in NFC."""
+    if len(text) < LONG_TEXT:
+        return normalize("NFC", text.strip())
+    import regex
+
+    # `normalize` sorts a run of accents in quadratic time, so one that no language has is taken in parts.
+    return "".join(normalize("NFC", part) for part in regex.split(r"(\P{M}?\p{M}{200})", text.strip()))
 
 
 class Word(NamedTuple):

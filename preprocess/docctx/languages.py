@@ -1,6 +1,7 @@
 """Language codes as users type them."""
 
 import re
+from collections.abc import Collection
 
 from docctx.errors import OptionError
 
@@ -9,15 +10,21 @@ ANALYSED_LANGUAGES = ("de", "en", "es", "fr", "it", "nl", "ro")
 
 
 def language_code(typed: str) -> str:
-    """The one spelling that is stored and compared: `pt_br` for `PT_br`."""
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", typed):
+    """The one spelling that is stored and compared: `pt_br` for `PT_br` or `pt-BR`."""
+    if not re.fullmatch(r"[A-Za-z][-A-Za-z0-9_]*", typed):
         raise OptionError(f"{typed!r} is not a language code; write it like en or pt_BR")
-    return typed.lower()
+    return typed.lower().replace("-", "_")
 
 
 def base_language(code: str) -> str:
     """The code without its region or script, by which backends are chosen: `pt` for `pt_br`."""
     return code.partition("_")[0]
+
+
+def closest(code: str, known: Collection[str]) -> str:
+    """`code` if it is known, else a known variety of its language, such as `en` for `en_us`, else `code`."""
+    varieties = sorted(other for other in known if base_language(other) == base_language(code))
+    return code if code in known or not varieties else varieties[0]
 
 
 def parse_pairs(typed: str) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,12 @@ class Passage:
     ids: list[str]
     given: list[Sentence] | None = None
     """The lines with the words and layers that the input file had for them, if it had any."""
+
+    @classmethod
+    def of(cls, language: str, documents: Sequence[Document]) -> "Passage":
+        given = [sentence for document in documents for sentence in document.sentences]
+        starts = list(accumulate((len(document.sentences) for document in documents[:-1]), initial=0))
+        return cls(language, [s.text for s in given], starts, [document.id for document in documents], given)
 
     def digest(self) -> str:
         return digest(self.language, "\n".join(self.lines), repr(self.starts), repr(self.given))

@@ -21,6 +21,10 @@ def test_a_pronoun_gets_the_gender_of_each_translation_of_a_known_antecedent(dat
     assert marked(databin) == ["It|de:f,fr:m", "It|de:n,fr:f", "It|de:m,fr:m"]
 
 
+def test_a_region_does_not_lose_the_table(databin):
+    assert marked(databin, "--lang", "en_US") == marked(databin)
+
+
 def test_like_keeps_the_table_whatever_the_new_training_text_says(databin, tmp_path):
     write_files(tmp_path / "new", train_en="The agenda. It is.\n" * 9, train_de="Der Plan. Er ist.\n" * 9)
     prepare(tmp_path / "new", "en-de", tmp_path / "bin", "--like", databin)

@@ -70,6 +70,11 @@ def test_a_contraction_is_one_word_unless_its_parts_spell_it(read):
     assert mentions(sentence) == [("I", "a"), ("zum Zug", "b")]
 
 
+def test_an_attribute_of_a_multi_word_token_is_on_all_its_text(read):
+    [document] = read(conllu("1-2 zum ner=A; 1 zu _; 2 dem _; 3-4 I'm ner=B; 3 I _; 4 'm ner=C"))
+    assert document.sentences[0].layers == {"ner": [(0, 3, "A"), (4, 5, "B"), (5, 7, "C")]}
+
+
 def test_empty_nodes_add_no_text_and_no_mention_of_their_own(read):
     rows = "0.1 _ Entity=(a); 1 saw _; 1.1 _ Entity=(b(a); 2 dogs _; 2.1 _ Entity=b); 3 run _"
     [sentence] = read(conllu(rows))[0].sentences

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from docctx.annotator import Rendering
+from docctx.coref import heads
 from docctx.coref.heads import CorefAnnotator
 from docctx.document import Sentence, Span, Word
 from docctx.options import AnnotationOptions
@@ -108,3 +109,9 @@ def test_tags_and_factors_are_rendered_and_cached_apart():
     as_tags, as_factor = (CorefAnnotator(AnnotationOptions(coref=way), Path()) for way in ("tags", "factor"))
     assert (as_tags.rendering, as_factor.rendering) == (Rendering.BRACKETS, Rendering.FACTOR)
     assert as_tags.identity("en") != as_factor.identity("en")
+
+
+def test_only_the_heads_of_the_last_mentioned_chains_are_kept(monkeypatch):
+    monkeypatch.setattr(heads, "REMEMBERED_CHAINS", 2)
+    others = [f"[{number} cat/NOUN ] {IT}" for number in range(3, 9)]
+    assert tags("[1 dog/NOUN ] [2 hen/NOUN ]", *others, "[2 she/PRON ]") == [("it", "dog")] * 6

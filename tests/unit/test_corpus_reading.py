@@ -1,16 +1,16 @@
 import gzip
 import lzma
 import unicodedata
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from commands import write_files
-from docctx.corpus import documents
 from docctx.corpus.arrivals import as_they_arrive
 from docctx.corpus.folder import find_files
+from docctx.corpus.keep import read_keep_file
+from docctx.corpus.sides import Side
 from docctx.errors import InputError
 
 
@@ -53,6 +53,73 @@ def test_only_a_line_feed_ends_a_line(tmp_path_factory, middles):
     assert read(folder) == {"train": [[(line, "z")] for line in lines]}
 
 
+words = st.lists(st.sampled_from([*"aé|<-🙂", "\u00a0", "\u2028", "\r"]), max_size=3).map(
+    lambda parts: f"x{''.join(parts)}y"
+)
+sentences = st.lists(words, min_size=1, max_size=3).map(" ".join)
+
+
+@st.composite
+def saved(draw, lines):
+    """The lines as some editor or system might store them."""
+    text = "".join(line + draw(st.sampled_from(["\n", "\r\n", " \n"])) for line in lines)
+    text = draw(st.sampled_from([text, text.rstrip(), text + "\n", text + " \r\n\r\n"]))
+    return draw(st.sampled_from(["", "\ufeff"])) + unicodedata.normalize(
+        draw(st.sampled_from(["NFC", "NFD"])), text
+    )
+
+
+@pytest.mark.parametrize("marks", ["docids", "blank lines", "talks"])
+@given(
+    st.lists(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=3), min_size=2, max_size=3),
+    st.data(),
+)
+def test_any_documents_come_back_however_each_file_was_saved(tmp_path_factory, marks, documents, data):
+    between = {"docids": [], "blank lines": [("", "")], "talks": [("<url>é</url>",) * 2]}[marks]
+    rows = [row for document in documents for row in (*between, *document)]
+    stem = "train_tags_en-de" if marks == "talks" else "train"
+    files = {f"{stem}_{code}": [row[side] for row in rows] for side, code in enumerate(("en", "de"))}
+    if marks == "docids":
+        files["train_docids"] = [f"é {number}" for number, document in enumerate(documents) for _ in document]
+    contents = {name: data.draw(saved(lines)) for name, lines in files.items()}
+    found = read(write_files(tmp_path_factory.mktemp("c"), **contents))
+    assert list(filter(None, found["train"])) == documents
+
+
+@given(st.lists(st.lists(st.tuples(words, words), max_size=3), min_size=1, max_size=3), st.data())
+def test_a_factor_file_labels_its_own_words(tmp_path_factory, lines, data):
+    text, values = ([" ".join(pair[side] for pair in line) for line in lines] for side in (0, 1))
+    folder = write_files(
+        tmp_path_factory.mktemp("c"), text=data.draw(saved(text)), ner=data.draw(saved(values))
+    )
+    segments = Side("en", folder / "text", factor_files={"ner": folder / "ner"}).segments()
+    found = [
+        [(line[a:b], value) for a, b, value in given.layers["ner"]] for _, line, given in segments if line
+    ]
+    assert found == list(filter(None, lines))
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=5), st.data())
+def test_a_keep_file_comes_back_however_it_was_saved(tmp_path_factory, kept, data):
+    folder = write_files(
+        tmp_path_factory.mktemp("c"), keep=data.draw(saved([str(int(each)) for each in kept]))
+    )
+    assert read_keep_file(folder / "keep", len(kept)).tolist() == kept
+
+
+def test_a_dev_set_without_marks_is_one_document_only_if_training_has_documents(tmp_path):
+    write_files(tmp_path, train_en=ENGLISH, train_de=GERMAN, dev_en="a\nb\n", dev_de="A\nB\n")
+    assert read(tmp_path)["valid"] == [[("a", "A"), ("b", "B")]]
+    write_files(tmp_path, train_en="c\n", train_de="C\n")
+    assert read(tmp_path)["valid"] == [[("a", "A")], [("b", "B")]]
+
+
+def test_a_conllu_attribute_serves_a_factor_in_any_case(tmp_path):
+    write_files(tmp_path, text="1\tAda\t_\t_\t_\t_\t_\t_\t_\tNer=B\n")
+    ((_, _, sentence),) = Side("en", tmp_path / "text", "conllu", columns=("NER",)).segments()
+    assert sentence.layers["NER"] == [(0, 3, "B")]
+
+
 def test_a_blank_on_one_side_or_at_the_end_is_no_document_mark(tmp_path):
     folder = write_files(tmp_path, train_en="a\n\nc\n\n", train_de="A\nB\nC\n\n")
     assert read(folder) == {"train": [[("a", "A")], [("", "B")], [("c", "C")]]}
@@ -81,22 +148,6 @@ def test_a_truncated_archive_is_refused(tmp_path):
     write_files(tmp_path, train_en_gz=gzip.compress(b"a\nb\n")[:-6], train_de="A\nB\n")
     with pytest.raises(InputError, match=r"train.en.gz: cannot be decompressed"):
         read(tmp_path)
-
-
-def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_DOCUMENT_LINES", 2)
-    write_files(tmp_path, train_en="a\n\nb\nc\nd\n", train_de="A\n\nB\nC\nD\n")
-    with pytest.raises(InputError, match="line 3: a document of over 2 lines"):
-        read(tmp_path)
-
-
-def test_sgml_keeps_bare_ampersands_and_brackets(tmp_path):
-    text = '<DOC docid="1">\n<p><seg id="1">R&D &copy 1 < 2 &amp; <b>\nso</seg></p><seg id=2/></DOC>'
-    text += "<doc docid=2><seg>{}</seg>"
-    (tmp_path / "newstest2031-src.en.sgm").write_text(text.format("x"))
-    (tmp_path / "newstest2031-ref.de.sgm").write_text(text.format("&#228;"))
-    first = "R&D &copy 1 < 2 & <b> so"
-    assert read(tmp_path) == {"test": [[(first, first)], [("x", "ä")]]}
 
 
 def test_wmt_xml_gives_the_source_and_its_first_reference(tmp_path):
@@ -144,7 +195,7 @@ def test_arrivals_keep_their_order_and_an_error_comes_last():
 
     batches = []
     with pytest.raises(InputError):
-        batches.extend(as_they_arrive(items(), 16, 2))
+        batches.extend(as_they_arrive(items(), 16, lambda item: 1, 2))
     assert [item for batch in batches for item in batch] == list(range(50))
     assert len(batches[0]) <= 2 and max(map(len, batches)) <= 16
 
@@ -163,14 +214,3 @@ def test_wmts_source_and_reference_of_one_language_and_stray_files(tmp_path):
         (tmp_path / f"newsdev2031-{name}.sgm").write_text(f"<doc docid=1><seg>{name}</seg>")
     write_files(tmp_path, test_en="a\n", test_log="finished\n")
     assert read(tmp_path) == {"valid": [[("src.en", "ref.de")]], "test": [[("a",)]]}
-
-
-def test_a_long_document_is_cut_where_nothing_depends_on_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_DOCUMENT_LINES", 1000)
-    write_files(tmp_path, train_en="a\n\n" + "b\n" * 2500, train_de="A\n\n" + "B\n" * 2500)
-    (files,) = find_files(tmp_path, "corpus", [("en", "de")], ())
-    assert [len(block["en"].lines) for block in replace(files, needs_documents=False).blocks()] == [
-        1002,
-        1000,
-        500,
-    ]

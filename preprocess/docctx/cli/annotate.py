@@ -26,8 +26,9 @@ def main(argv: Sequence[str] | None) -> None:
     from pathlib import Path
 
     from docctx.annotator import Rendering
-    from docctx.corpus.documents import into_blocks, read_rows
-    from docctx.corpus.sides import input_side
+    from docctx.corpus.blocks import into_blocks
+    from docctx.corpus.documents import read_rows
+    from docctx.corpus.sides import docids_beside, input_side
     from docctx.encoding.encoder import TextEncoder
     from docctx.formats.writing import write_documents
     from docctx.pipeline.pipeline import Pipeline
@@ -37,7 +38,8 @@ def main(argv: Sequence[str] | None) -> None:
     asked = Pipeline(options, Path())
     columns = asked.rendered_as(Rendering.FACTOR)
     sides = [input_side(language, args.file, args.input_format, columns)]
-    blocks = into_blocks(sides, read_rows(sides, args.docids), asked.needs_documents)
+    rows = read_rows(sides, args.docids or docids_beside(sides[0]))
+    blocks = into_blocks(sides, rows, asked.needs_documents)
     passages = (block[language] for block in blocks)
     base = TextEncoder.load(args.like) if args.like else None
     with annotating(language, passages, options, base, worker_count(args, options), args.dask) as annotation:

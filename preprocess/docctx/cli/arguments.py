@@ -49,14 +49,12 @@ def worker_count(args: Namespace, options: AnnotationOptions) -> int:
 
 
 def add_input_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "file", nargs="?", type=_file_or_stdin, metavar="FILE", help="default: standard input"
-    )
+    parser.add_argument("file", nargs="?", type=file_or_stdin, metavar="FILE", help="default: standard input")
     parser.add_argument(
         "--docids",
         type=Path,
         metavar="FILE",
-        help="one document id a line; a blank line also ends a document",
+        help="one document id a line (default: NAME.docids beside NAME.LANG); a blank line also ends a document",
     )
     parser.add_argument(
         "--input-format",
@@ -70,5 +68,5 @@ def add_direction_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-t", "--target-lang", metavar="LANG", help="needed if there are several")
 
 
-def _file_or_stdin(typed: str) -> Path | None:
+def file_or_stdin(typed: str) -> Path | None:
     return None if typed == "-" else Path(typed)

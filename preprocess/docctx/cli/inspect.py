@@ -23,7 +23,8 @@ def main(argv: Sequence[str] | None) -> None:
     add_direction_arguments(parser)
     args = parser.parse_args(argv)
 
-    from docctx.document import Document
+    from docctx.corpus.sides import GivenSide
+    from docctx.document import Sentence
     from docctx.encoding.databin import DataBin
     from docctx.encoding.inspection import describe, stored_pair
     from docctx.encoding.stream import SourceStream
@@ -39,8 +40,9 @@ def main(argv: Sequence[str] | None) -> None:
         for number, words in enumerate(encoder.pipeline.topic_words(source)):
             print(f"<{number}_t>", *words)
     elif args.text:
-        sentences = Document.from_lines(source, args.text).sentences
-        tables = SourceStream(encoder, source, target).encode(sentences, look_ahead=False)
+        typed = GivenSide(source, lines="\n".join(args.text).split("\n"), label="--text")
+        sentences = [Sentence(text) for _, text, _ in typed.segments()]
+        tables = SourceStream(encoder, source, target).encode(sentences)
         print("\n\n".join("\n".join(describe(rows, None, encoder.vocabulary)) for rows in tables))
     else:
         print(f"{split} {source}-{target}, line {args.line}")

@@ -16,7 +16,7 @@ from docctx.coref.noun_gender import DETERMINERS, NounGenders, by_ending, ending
 from docctx.coref.phrases import PRONOUN_FAMILY, main_word
 from docctx.document import Document, Sentence, Span, Word
 from docctx.errors import OptionError
-from docctx.languages import base_language
+from docctx.languages import base_language, closest
 from docctx.options import AnnotationOptions
 from docctx.passage import digest
 from docctx.storage import read_json, write_json
@@ -55,12 +55,12 @@ class GenderAnnotator(Annotator):
             )
 
     def identity(self, language: str) -> str:
-        path = self.folder / f"{language}.json"
+        path = self._path(language)
         return f"gender {VERSION} {RULES_VERSION} {language} {path.exists() and digest(path.read_bytes())}"
 
     def start(self, language: str) -> DocumentReader:
         if language not in self._tables:
-            path = self.folder / f"{language}.json"
+            path = self._path(language)
             self._tables[language] = read_json(path, KIND, VERSION)["genders"] if path.exists() else {}
         heads, table, language = ChainHeads(language), self._tables[language], base_language(language)
 
@@ -73,6 +73,9 @@ class GenderAnnotator(Annotator):
             ]
 
         return lambda sentences: list(map(spans, sentences))
+
+    def _path(self, language: str) -> Path:
+        return self.folder / f"{closest(language, [path.stem for path in self.folder.glob('*.json')])}.json"
 
 
 def needs_gender(mention: Sequence[Word], language: str) -> bool:

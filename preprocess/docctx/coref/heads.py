@@ -2,6 +2,7 @@
 "Neural Machine Translation with Context & Document Information"."""
 
 from bisect import bisect_left, bisect_right
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -13,7 +14,9 @@ from docctx.document import Sentence, Span, Word
 from docctx.languages import base_language
 from docctx.options import AnnotationOptions
 
-RULES_VERSION = 2
+RULES_VERSION = 3
+REMEMBERED_CHAINS = 100_000
+"""The heads of so many of the last-mentioned chains are kept, since a stream without blank lines never ends."""
 LONGEST_TAG = 80
 """In characters. Anything longer is an address or noise, and would be copied before every pronoun."""
 
@@ -92,13 +95,17 @@ class ChainHeads:
 
     def __init__(self, language: str) -> None:
         self._language = base_language(language)
-        self._heads: dict[str, Head] = {}
+        self._heads: OrderedDict[str, Head] = OrderedDict()
 
     def read(self, sentence: Sentence) -> Iterator[tuple[Span, Head]]:
         """The mentions to tag in the next sentence, outer before inner, each with its chain's head."""
         for span in sorted(sentence.layers["chains"], key=lambda span: (span.start, -span.end)):
             mention = words_of(span, sentence)
             head = self._heads.get(span.value)
+            if head:
+                self._heads.move_to_end(span.value)
+            elif len(self._heads) > REMEMBERED_CHAINS:
+                self._heads.popitem(last=False)
             rival = as_head(mention, sentence.text, self._language)
             if rival and (head is None or rival.informativeness > head.informativeness):
                 self._heads[span.value] = rival  # The head mention itself is never tagged.

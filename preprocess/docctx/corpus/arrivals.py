@@ -1,6 +1,6 @@
 """Batches from a stream that may be a file, a pipe or a keyboard."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from queue import Empty, Queue
 from threading import Thread
 from typing import TypeVar
@@ -10,36 +10,55 @@ PAUSE = 0.002
 """Seconds without a new item after which the writer is taken to be waiting for an answer."""
 
 
-def as_they_arrive(items: Iterable[Item], most: int, first: int | None = None) -> Iterator[list[Item]]:
-    """Up to `most` items at a time, without waiting for more than the first. An error follows what preceded it.
+def filled(items: Iterable[Item], most: int, weigh: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Batches that end as soon as they weigh `most`."""
+    batch: list[Item] = []
+    weight = 0
+    for item in items:
+        batch.append(item)
+        weight += weigh(item)
+        if weight >= most:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
 
-    Batches grow from `first` items.
+
+def as_they_arrive(
+    items: Iterable[Item], most: int, weigh: Callable[[Item], int], first: int | None = None
+) -> Iterator[list[Item]]:
+    """The same, without waiting for more than the first item. An error follows what preceded it.
+
+    Batches grow from a weight of `first`.
     """
-    queue: Queue[tuple[Item] | Exception | None] = Queue(most)
+    queue: Queue[tuple[Item, ...] | Exception | None] = Queue(most)
 
     def read() -> None:
         try:
             for item in items:
                 queue.put((item,))
+                for _ in range(min(weigh(item), most) - 1):  # A heavy item takes up several places.
+                    queue.put(())
             queue.put(None)
         except Exception as error:
             queue.put(error)
 
     Thread(target=read, daemon=True).start()
     batch: list[Item] = []
-    size = first or most
+    size, weight = first or most, 0
     while True:
         try:
             entry = queue.get(timeout=PAUSE if batch else None)
         except Empty:
             yield batch
-            batch = []
+            batch, weight = [], 0
             continue
         if isinstance(entry, tuple):
             batch += entry
-        if batch and (len(batch) >= size or not isinstance(entry, tuple)):
+            weight += sum(map(weigh, entry))
+        if batch and (weight >= size or not isinstance(entry, tuple)):
             yield batch
-            batch, size = [], min(most, 4 * size)
+            batch, size, weight = [], min(most, 4 * size), 0
         if isinstance(entry, Exception):
             raise entry
         if entry is None:

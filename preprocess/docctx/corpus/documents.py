@@ -8,12 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from docctx.corpus.sides import Segment, Side
-from docctx.document import Sentence
 from docctx.errors import InputError
-from docctx.passage import Block, Passage
 
-BLOCK_LINES = 1000
-MAX_DOCUMENT_LINES = 250_000
 BLANK: Segment = (None, "", None)
 
 
@@ -26,9 +22,9 @@ class Row(NamedTuple):
     segments: tuple[Segment, ...]
 
 
-def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row]:
+def read_rows(sides: Sequence[Side], docids: Path | Side | None = None) -> Iterator[Row]:
     """A document runs to a line that is blank on every side, a new id, or the end."""
-    files = [*sides, Side("", docids)] if docids else list(sides)
+    files = [*sides, docids if isinstance(docids, Side) else Side("", docids)] if docids else list(sides)
     streams = [side.segments() for side in files]
     # Ids come from the docids file, else from the first side whose format has them.
     naming = len(sides) if docids else next((n for n, side in enumerate(sides) if side.has_ids), 0)
@@ -53,7 +49,7 @@ def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row
                 first_odd_blank = number
             if docids and not name:
                 raise InputError(
-                    f"{docids}, line {number:,}: no document id; give one for every line of text"
+                    f"{files[-1].place(number)}: no document id; give one for every line of text"
                 )
             for other in marked_up:
                 if sides[naming].format == "sgml" and segments[other][0] != name:
@@ -62,59 +58,31 @@ def read_rows(sides: Sequence[Side], docids: Path | None = None) -> Iterator[Row
                         f"{segments[other][0]!r} in {sides[other].name}; give both the same documents, in one order"
                     )
             if name != current:
-                seen.add(name, files[naming].name, number)
+                seen.add(name, files[naming], number)
             yield Row((name or "") if after_blank or name != current else None, False, segments)
             current, after_blank = name, False
 
 
 def has_document_marks(sides: Sequence[Side], docids: Path | None) -> bool:
     """Whether there are ids, or a blank line with text before and after it."""
+    if not (docids or any(side.has_ids for side in sides)) and all(
+        text for _, text, _ in sides[0].segments()
+    ):
+        return False  # Quicker than reading every side.
     openings = (row.opens for row in read_rows(sides, docids) if row.opens is not None)
     return bool(next(openings, "")) or next(openings, None) is not None
 
 
 def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
-    held: list[Row] = []
+    blanks = 0
     for row in rows:
         if row.blank:
-            held.append(row)
+            blank, blanks = row, blanks + 1
             continue
-        if held:
-            yield from held
-            held.clear()
+        if blanks:
+            yield from repeat(blank, blanks)
+            blanks = 0
         yield row
-
-
-def into_blocks(sides: Sequence[Side], rows: Iterable[Row], needs_documents: bool = True) -> Iterator[Block]:
-    """Whole documents, gathered until they fill a block. One past the limit is cut if nothing depends on it."""
-    held: list[Row] = []
-    opened = 0
-    for number, row in enumerate(rows):
-        too_long = number - opened >= MAX_DOCUMENT_LINES
-        if row.opens is not None or (too_long and not needs_documents):
-            opened = number
-            if len(held) >= BLOCK_LINES:
-                yield as_block(sides, held)
-                held = []
-        elif too_long:
-            raise InputError(
-                f"{sides[0].name}, line {opened + 1:,}: a document of over {MAX_DOCUMENT_LINES:,} lines begins; "
-                "mark where its documents end, with blank lines or a docids file"
-            )
-        held.append(row)
-    if held:
-        yield as_block(sides, held)
-
-
-def as_block(sides: Sequence[Side], rows: Sequence[Row]) -> Block:
-    starts = [index for index, row in enumerate(rows) if row.opens is not None or index == 0]
-    ids = [rows[index].opens or "" for index in starts]
-    block = {}
-    for side, segments in zip(sides, zip(*(row.segments for row in rows), strict=True), strict=True):
-        _, lines, given = zip(*segments, strict=True)
-        sentences = [sentence or Sentence("") for sentence in given] if any(given) else None
-        block[side.language] = Passage(side.language, list(lines), starts, ids, sentences)
-    return block
 
 
 class _SeenIds:
@@ -124,13 +92,13 @@ class _SeenIds:
         self._ids = sqlite3.connect("", check_same_thread=False)
         self._ids.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
 
-    def add(self, name: str | None, file: str, line: int) -> None:
+    def add(self, name: str | None, file: Side, line: int) -> None:
         try:
             self._ids.execute("INSERT INTO ids VALUES (?, ?)", (name, line))
         except sqlite3.IntegrityError:
             (first,) = self._ids.execute("SELECT line FROM ids WHERE id = ?", (name,)).fetchone()
             raise InputError(
-                f'{file}, line {line:,}: document "{name}" began at line {first:,} and comes back after '
+                f'{file.place(line)}: document "{name}" began at {file.unit} {first:,} and comes back after '
                 "another; keep a document's lines together, or give each part its own id"
             ) from None
 
@@ -152,14 +120,17 @@ def _unequal(
     if first_odd_blank:
         place = f"they may part at line {first_odd_blank:,}, which is blank on one side only"
     # A side that ended among blank lines has fewer than `number`, so a file is counted anew.
-    is_file = (path := files[short].path) and path.is_file()
-    texts = (text for _, text, _ in files[short].segments()) if is_file else repeat("", number - 1)
+    texts = (
+        (text for _, text, _ in files[short].segments()) if files[short].is_file else repeat("", number - 1)
+    )
     counts, has_returns = 0, False
     for text in texts:
         counts, has_returns = counts + 1, has_returns or "\r" in text
     if has_returns:
         place = "it has bare carriage returns, and only a line feed ends a line"
+    # A pipe or an iterator may never end.
+    more = f"{number + sum(1 for _ in streams[long]):,}" if files[long].is_file else "more"
     return InputError(
-        f"{files[short].name} has {counts:,} lines but {files[long].name} has "
-        f"{number + sum(1 for _ in streams[long]):,}; {place}; align the files"
+        f"{files[short].name} has {counts:,} {files[short].unit}s but {files[long].name} has {more}; "
+        f"{place}; align the files"
     )

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from docctx.corpus import markup
-from docctx.corpus.documents import has_document_marks, into_blocks, read_rows, without_trailing_blanks
+from docctx.corpus.blocks import into_blocks
+from docctx.corpus.documents import has_document_marks, read_rows, without_trailing_blanks
 from docctx.corpus.keep import keep_file_names
 from docctx.corpus.lines import DECOMPRESSORS
 from docctx.corpus.sides import Side
@@ -48,6 +49,8 @@ class ParallelFiles:
     stem: str = ""
     keep_files: Mapping[tuple[str, str], Path] = field(default_factory=dict)
     """For the directions that train on a selection of the pairs."""
+    training: Sequence["ParallelFiles"] = ()
+    """For a dev or test set, the training sets of its corpus."""
 
     @property
     def sources(self) -> list[str]:
@@ -59,7 +62,10 @@ class ParallelFiles:
 
     @cached_property
     def has_documents(self) -> bool:
-        return has_document_marks(self.sides, self.docids)
+        """A dev or test set without marks is one document if the training text has documents."""
+        return has_document_marks(self.sides, self.docids) or any(
+            files.has_documents for files in self.training
+        )
 
     def blocks(self) -> Iterator[Block]:
         rows = without_trailing_blanks(read_rows(self.sides, self.docids))
@@ -76,7 +82,7 @@ def find_files(
         raise InputError(
             f"{folder} is not a folder; a corpus is a folder of files such as train.en, train.de"
         )
-    paths = _by_plain_name(folder)
+    paths = _by_plain_name(folder, {code for pair in pairs for code in pair})
     groups = _group_by_stem(paths, pairs, columns)
     found = []
     for (split, stem), (sides, present) in groups.items():
@@ -111,13 +117,16 @@ def find_files(
             f"{folder} has no files for {', '.join(map('-'.join, pairs))}; "
             f"name them like train.{source} and train.{target}, or change --pairs"
         )
-    return found
+    training = [files for files in found if files.split == "train"]
+    return [files if files.split == "train" else replace(files, training=training) for files in found]
 
 
-def _by_plain_name(folder: Path) -> dict[str, Path]:
+def _by_plain_name(folder: Path, languages: set[str]) -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         name = (path.stem if path.suffix in DECOMPRESSORS else path.name).lower()
+        for code in languages:  # Only a code that was asked for: `pt-BR` is a language, but `en-de` is not.
+            name = re.sub(rf"(?<=\.){code.replace('_', '-')}(?=\.|$)", code, name)
         # Where both are there, the plain file is the one that was unpacked, and perhaps edited since.
         if not path.is_dir() and not name.startswith("."):
             paths.setdefault(name, path)

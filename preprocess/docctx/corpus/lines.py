@@ -4,10 +4,13 @@ import gzip
 import lzma
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+from docctx.corpus.limits import MAX_LINE_BYTES
+from docctx.document import BYTE_ORDER_MARK
 from docctx.errors import InputError
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
@@ -29,12 +32,16 @@ def read_lines(path: Path | None) -> Iterator[str]:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
 
 
-def decode_lines(stream: Iterable[bytes], name: str) -> Iterator[str]:
+def decode_lines(stream: BinaryIO, name: str) -> Iterator[str]:
     """Only a line feed ends a line, so U+2028 or a stray carriage return cannot shift a corpus."""
-    for number, raw in enumerate(stream, 1):
+    for number, raw in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
+        if len(raw) > MAX_LINE_BYTES:
+            raise InputError(
+                f"{name}, line {number:,}: no line feed within {MAX_LINE_BYTES:,} bytes; split the line"
+            )
         try:
             # Files joined with `cat` have byte-order marks on later lines too.
-            line = raw.decode().removeprefix("\ufeff").rstrip("\r\n")
+            line = raw.decode().removeprefix(BYTE_ORDER_MARK).rstrip("\r\n")
         except UnicodeDecodeError as error:
             raise _not_utf8(name, number, raw[error.start]) from None
         if "\0" in line:  # UTF-16 without a byte-order mark decodes without complaint.

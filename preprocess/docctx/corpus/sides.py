@@ -1,18 +1,23 @@
 """One language of a corpus, read into segments whatever its file format."""
 
+import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
 from docctx.corpus import markup
+from docctx.corpus.limits import MAX_SENTENCE_CHARACTERS, too_long
 from docctx.corpus.lines import DECOMPRESSORS, read_lines
 from docctx.document import Sentence, Span, clean_line
 from docctx.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 Segment = tuple[str | None, str, Sentence | None]
 """The document's id if the format has ids, the text, and the annotation if the format has any."""
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -34,17 +39,55 @@ class Side:
     def has_ids(self) -> bool:
         return self.format in ("conllu", "sgml", "talks")
 
+    @property
+    def is_file(self) -> bool:
+        """Whether it can be read twice, as a pipe cannot."""
+        return self.path is not None and self.path.is_file()
+
+    @property
+    def unit(self) -> str:
+        """What messages count. Markup has other lines between its segments."""
+        return "segment" if self.has_ids else "line"
+
+    def place(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number:,}"
+
     def mentions(self, pattern: str) -> bool:
         """Whether the file has this anywhere. A pipe cannot be read ahead, so there the answer is no."""
-        if self.path is None or not self.path.is_file():
-            return False
-        return any(map(re.compile(pattern, re.IGNORECASE).search, read_lines(self.path)))
+        return self.is_file and any(map(re.compile(pattern, re.IGNORECASE).search, read_lines(self.path)))
 
     def segments(self) -> Iterator[Segment]:
-        segments = READERS[self.format](self)
+        segments = self._within_limit(READERS[self.format](self))
         for name, path in self.factor_files.items():
             segments = _with_factor(segments, name, path, self.name)
         return segments
+
+    def _within_limit(self, segments: Iterable[Segment]) -> Iterator[Segment]:
+        for number, segment in enumerate(segments, 1):
+            if len(segment[1]) > MAX_SENTENCE_CHARACTERS:
+                raise too_long(self.place(number), segment[1])
+            yield segment
+
+
+@dataclass(frozen=True)
+class GivenSide(Side):
+    """Lines from a program or the command line, read as those of a file are."""
+
+    path: None = None
+    lines: Iterable[str] = ()
+    label: str = "the text"
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+    def segments(self) -> Iterator[Segment]:
+        for number, segment in enumerate(
+            self._within_limit((None, clean_line(s), None) for s in self.lines), 1
+        ):
+            if SURROGATE.search(segment[1]):
+                raise InputError(f"{self.place(number)}: has bytes that are not UTF-8 text; convert them")
+            yield segment
 
 
 def _text(side: Side) -> Iterator[Segment]:
@@ -53,7 +96,8 @@ def _text(side: Side) -> Iterator[Segment]:
 
 def _sgml(side: Side) -> Iterator[Segment]:
     assert side.path
-    return ((name, clean_line(text), None) for name, text in markup.read_segments(side.path, side.language))
+    segments = markup.read_segments(side.path, side.language)
+    return ((clean_line(name), clean_line(text), None) for name, text in segments)
 
 
 def _talks(side: Side) -> Iterator[Segment]:
@@ -62,21 +106,27 @@ def _talks(side: Side) -> Iterator[Segment]:
 
 
 def _conllu(side: Side) -> Iterator[Segment]:
-    from docctx.formats.conllu import read_conllu
+    from docctx.formats.conllu import read_conllu_parts
 
     # An attribute that the file has anywhere is given everywhere, in a document without it too.
     given = [name for name in side.columns if side.mentions(rf"[\t|]{name}=")]
-    for number, document in enumerate(read_conllu(side.path, side.language), 1):
+    for number, document in read_conllu_parts(side.path, side.language):
         for sentence in document.sentences:
-            sentence.layers = {name: [] for name in given} | sentence.layers
-            yield document.id or str(number), sentence.text, sentence
+            # Attributes are read in lower case, however --factors spells them.
+            spelt = {
+                name: sentence.layers[name.lower()]
+                for name in side.columns
+                if name.lower() in sentence.layers
+            }
+            sentence.layers = {name: [] for name in given} | sentence.layers | spelt
+            yield clean_line(document.id) or str(number), sentence.text, sentence
 
 
 def _factored(side: Side) -> Iterator[Segment]:
     # A file that has coreference tags has all that it is meant to have, so no resolver adds more.
     given = ("chains", "coref") if "coref" in side.columns or side.mentions("<b_crf>") else ()
     for number, line in enumerate(read_lines(side.path), 1):
-        sentence = parse_factored(line, side.columns, f"{side.name}, line {number:,}")
+        sentence = parse_factored(line, side.columns, side.place(number))
         sentence.layers = {name: [] for name in given} | sentence.layers
         yield None, sentence.text, sentence
 
@@ -125,3 +175,17 @@ def input_side(language: str, path: Path | None, format: str | None, columns: tu
     beside = {name: Path(f"{plain}.{name}") for name in columns}
     factor_files = {name: file for name, file in beside.items() if file.is_file()}
     return Side(language, path, format or ENDINGS.get(plain.suffix.lower(), "text"), factor_files, columns)
+
+
+def docids_beside(side: Side) -> Path | None:
+    """`test.docids` for `test.en`, so that a file of a corpus has the documents that docctx-prepare saw."""
+    if side.path is None:
+        return None
+    endings = "|".join(map(re.escape, [*ENDINGS, *DECOMPRESSORS]))
+    language = side.language.replace("_", "[-_]")
+    named = re.fullmatch(rf"(.+)\.{language}(?:{endings})*", side.path.name, re.IGNORECASE)
+    for ending in ("", *DECOMPRESSORS):
+        if named and (path := side.path.with_name(f"{named[1]}.docids{ending}")).is_file():
+            logger.info("documents are those of %s", path)
+            return path
+    return None

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from unicodedata import normalize
 
 from docctx.annotator import Rendering
 from docctx.corpus.lines import read_lines
@@ -15,7 +16,7 @@ from docctx.encoding.rendering import render
 from docctx.encoding.sequences import Sequences
 from docctx.encoding.vocabulary import Vocabulary
 from docctx.errors import OptionError
-from docctx.languages import ANALYSED_LANGUAGES, base_language, language_code
+from docctx.languages import ANALYSED_LANGUAGES, base_language, closest, language_code
 from docctx.options import AnnotationOptions
 from docctx.passage import Layer, digest
 from docctx.pipeline.pipeline import Pipeline
@@ -72,7 +73,7 @@ class TextEncoder:
 
     def direction(self, source: str | None, target: str | None) -> tuple[str, str]:
         """Check the languages that a user asked for. One may be left out where there is no choice."""
-        source = _choose(source, self.source_languages, "source", "-s")
+        source = closest(_choose(source, self.source_languages, "source", "-s"), self.source_languages)
         target = _choose(target, self.vocabulary.target_languages, "target", "-t")
         if target not in self.vocabulary.target_languages:
             known = ", ".join(self.vocabulary.target_languages)
@@ -109,7 +110,8 @@ def as_stored(options: AnnotationOptions) -> AnnotationOptions:
     """A lexicon is compiled into the folder, so its place on this machine gives way to a digest of it."""
     lexicon = options.lexicon
     if options.synsets and lexicon not in ("wordnet", "babelnet") and not lexicon.startswith(STORED_LEXICON):
-        lexicon = STORED_LEXICON + digest(*read_lines(Path(lexicon).expanduser()))
+        text = normalize("NFC", "\n".join(read_lines(Path(lexicon).expanduser())))
+        lexicon = STORED_LEXICON + digest(*text.rstrip().split("\n"))
     model_dir = options.model_dir and str(Path(options.model_dir).resolve())
     return replace(
         options, wordnet_dir=None, lexicon=lexicon if options.synsets else "wordnet", model_dir=model_dir

@@ -93,6 +93,8 @@ def _context(body: Sequences, document_starts: Sequence[int], vocabulary: Vocabu
         earlier = np.maximum(line - distance, 0)
         total = total + closed.lengths[earlier]
         wanted &= (line - distance >= document_start) & (total <= CONTEXT_BUDGET)
+        if not wanted.any():
+            break
         context.append(closed.take(earlier, wanted))
         context[-1].rows[:, -1] = factor_id
     return context[::-1]

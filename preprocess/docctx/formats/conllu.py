@@ -1,6 +1,7 @@
 """CoNLL-U with CorefUD entities, in and out: https://universaldependencies.org/format.html."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from itertools import chain
@@ -17,6 +18,8 @@ from docctx.formats.misc_layers import NOT_LAYERS, layer_attributes
 
 _ENTITY = re.compile(r"^# *global\.Entity|[\t|]Entity=[^\t]*$")
 _EMPTY_LINES = re.compile(r"[0-9]{1,7}")
+_ROW_AFTER_RETURN = re.compile(r"\r[0-9][-.0-9]*\t")
+PART_SENTENCES = 10_000
 
 Comments = dict[str, str]
 
@@ -27,37 +30,50 @@ def read_conllu(path: Path | None, language: str) -> Iterator[Document]:
     Every sentence has the layer `chains` if the file has entities. A pipe cannot be read ahead, so there
     that holds from the first document that has or declares them.
     """
+    return (document for _, document in read_conllu_parts(path, language, sys.maxsize))
+
+
+def read_conllu_parts(
+    path: Path | None, language: str, most: int = PART_SENTENCES
+) -> Iterator[tuple[int, Document]]:
+    """The same in parts of at most `most` sentences, each with its document's number: a treebank may be one."""
     has_entities = path is not None and path.is_file() and any(map(_ENTITY.search, read_lines(path)))
     layers = dict.fromkeys(["chains"] if has_entities else [])
     try:
-        for document, declared in _documents(read_lines(path), language):
+        for number, document, declared in _parts(read_lines(path), language, most):
             layers |= dict.fromkeys(chain(declared, *(sentence.layers for sentence in document.sentences)))
             for sentence in document.sentences:
                 sentence.layers = {name: sentence.layers.get(name, []) for name in layers}
-            yield document
+            yield number, document
     except RowError as error:
         raise InputError(f"{path or 'standard input'}, {error}") from None
 
 
-def _documents(lines: Iterable[str], language: str) -> Iterator[tuple[Document, list[str]]]:
+def _parts(lines: Iterable[str], language: str, most: int) -> Iterator[tuple[int, Document, list[str]]]:
     """Each with the layers that the file has declared so far."""
-    document, entity_fields = Document(language, []), DECLARATION
+    number, document, entity_fields = 1, Document(language, []), DECLARATION
     declared: list[str] = []
     for comments, rows in _blocks(lines):
         if "newdoc" in comments or "newdoc id" in comments:
             if document.sentences:
-                yield document, declared
+                yield number, document, declared
+                number += 1
             document = Document(language, [], comments.get("newdoc id", ""))
         if "layers" in comments:
             declared = comments["layers"].split()
         if "global.Entity" in comments:
             declared, entity_fields = ["chains", *declared], comments["global.Entity"]
-        document.sentences += _empty_lines(comments.get("empty_lines_before", ""))
-        if rows:
-            document.sentences.append(build_sentence(rows, comments.get("text"), entity_fields))
-        document.sentences += _empty_lines(comments.get("empty_lines_after", ""))
+        for sentence in chain(
+            _empty_lines(comments.get("empty_lines_before", "")),
+            [build_sentence(rows, comments.get("text"), entity_fields)] if rows else [],
+            _empty_lines(comments.get("empty_lines_after", "")),
+        ):
+            if len(document.sentences) == most:
+                yield number, document, declared
+                document = Document(language, [], document.id)
+            document.sentences.append(sentence)
     if document.sentences:
-        yield document, declared
+        yield number, document, declared
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[tuple[Comments, list[Row]]]:
@@ -65,7 +81,7 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[Comments, list[Row]]]:
     rows: list[Row] = []
     for number, line in enumerate(chain(lines, [""]), 1):
         line = line.strip()
-        if "\r" in line and "\t" in line:  # Or a whole file would pass for one comment.
+        if "\r" in line and _ROW_AFTER_RETURN.search(line):  # Or a whole file would pass for one comment.
             raise RowError(number, "a carriage return alone ends no line; convert the file to line feeds")
         if line and not line.startswith("#"):
             rows.append(Row.parse(number, line))
@@ -79,8 +95,8 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[Comments, list[Row]]]:
             comments[" ".join(key.replace("newdoc_id", "newdoc id").split())] = value.strip()
 
 
-def _empty_lines(count: str) -> list[Sentence]:
-    return [Sentence("") for _ in range(int(count) if _EMPTY_LINES.fullmatch(count) else 0)]
+def _empty_lines(count: str) -> Iterator[Sentence]:
+    return (Sentence("") for _ in range(int(count) if _EMPTY_LINES.fullmatch(count) else 0))
 
 
 def format_conllu(document: Document, renderings: Mapping[str, Rendering]) -> str:

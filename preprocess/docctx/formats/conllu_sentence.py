@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from docctx.document import Sentence, Word, clean_line
+from docctx.document import Sentence, Word, composed
 from docctx.errors import InputError
 from docctx.formats.corefud import MentionReader
 from docctx.formats.misc_layers import attribute_spans
@@ -33,12 +33,12 @@ class Row(NamedTuple):
         columns = line.strip().split("\t")
         if len(columns) != 10:
             raise RowError(number, f"CoNLL-U has 10 columns, not {len(columns)}; separate them with tabs")
-        id, form, lemma, upos = map(clean_line, columns[:4])
+        id, form, lemma, upos = map(composed, columns[:4])
         if not _ID.fullmatch(id) or not form:
             raise RowError(
                 number, f"{id[:20]!r} and {form[:20]!r} are not an ID and a word; write them like 1 The"
             )
-        pairs = (attribute.partition("=") for attribute in clean_line(columns[9]).split("|"))
+        pairs = (attribute.partition("=") for attribute in composed(columns[9]).split("|"))
         misc = {key: value for key, _, value in pairs if value}
         return cls(number, id, form, form if lemma in ("_", "") else lemma, upos.strip("_") or "X", misc)
 
@@ -48,13 +48,15 @@ class _Token(NamedTuple):
     rows: list[Row]
     """The syntactic words that it stands for."""
     misc: dict[str, str]
+    shared: dict[str, str]
+    """The attributes on the row of its multi-word token, where Stanza writes `ner`."""
 
 
 def build_sentence(rows: Sequence[Row], text: str | None, entity_declaration: str) -> Sentence:
     tokens = list(_tokens(rows))
     if text is None:
         text = "".join(token.form + " " * (token.misc.get("SpaceAfter") != "No") for token in tokens)
-    sentence = Sentence(clean_line(text))
+    sentence = Sentence(composed(text))
     sentence.words = list(_locate(tokens, sentence.text))
     position_of = {row.line: position for position, token in enumerate(tokens) for row in token.rows}
 
@@ -63,7 +65,9 @@ def build_sentence(rows: Sequence[Row], text: str | None, entity_declaration: st
         try:
             if row.line in position_of:
                 position = position_of[row.line]
-                for name, span in attribute_spans(row.misc, position, sentence.words):
+                token = tokens[position]
+                misc = token.shared | row.misc if row is token.rows[0] else row.misc
+                for name, span in attribute_spans(misc, position, sentence.words):
                     sentence.layers.setdefault(name, []).append(span)
             if "Entity" in row.misc and "-" not in row.id:
                 first = position + (row.line not in position_of)
@@ -89,11 +93,12 @@ def _tokens(rows: Sequence[Row]) -> Iterator[_Token]:
         if not parts:
             raise RowError(row.line, f"the range {row.id} has no words; list them below it")
         expected = ids.stop
+        shared = row.misc if last else {}
         if "".join(part.form for part in parts) == row.form:
-            yield from (_Token(part.form, [part], {"SpaceAfter": "No"}) for part in parts[:-1])
-            yield _Token(parts[-1].form, parts[-1:], row.misc)
+            yield from (_Token(part.form, [part], {"SpaceAfter": "No"}, shared) for part in parts[:-1])
+            yield _Token(parts[-1].form, parts[-1:], row.misc, shared)
         else:
-            yield _Token(row.form, parts, row.misc)
+            yield _Token(row.form, parts, row.misc, shared)
 
 
 def _locate(tokens: Sequence[_Token], text: str) -> Iterator[Word]:

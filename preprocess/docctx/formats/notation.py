@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 
 from docctx.annotator import Rendering
-from docctx.document import Sentence, Span, clean_line
+from docctx.document import Sentence, Span, clean_line, composed
 from docctx.errors import InputError
 from docctx.formats.alignment import covered, values_by_word, words_or_tokens
 from docctx.formats.escapes import Escape, unescape
@@ -122,7 +122,7 @@ class _SentenceBuilder:
         if self._open_head is not None:
             if tag != CLOSE:
                 raise InputError(f"{tag} stands between {OPEN} and {CLOSE}; close the first tag before it")
-            self._heads_waiting.append(clean_line(" ".join(self._open_head)))
+            self._heads_waiting.append(composed(" ".join(self._open_head)))
             self._open_head = None
         elif tag == OPEN:
             self._open_head = []
@@ -134,7 +134,7 @@ class _SentenceBuilder:
             self._topic = tag[1:-1]
 
     def add_token(self, token: str, values: Sequence[str]) -> None:
-        word = clean_line(unescape(token))
+        word = composed(unescape(token))
         if self._open_head is None and word:
             start = self._length + bool(self._length)
             for name, value in zip(self._factor_names, values, strict=False):

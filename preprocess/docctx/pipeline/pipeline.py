@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from sys import intern
 from typing import cast
 
 from docctx.analysis import Analyser, load_analyser
@@ -124,7 +126,7 @@ class Pipeline:
                     sentence.layers[needed] = spans
             for document in documents:
                 _add_layer(annotator, self._reader(name, passage.language), document.sentences)
-            layers[name] = Layer.from_spans([sentence.layers[name] for sentence in sentences])
+            layers[name] = Layer.from_spans([sentence.layers.pop(name) for sentence in sentences])
             cache.put(keys[name], layers[name])
         return {name: layers[name] for name in self.annotators}
 
@@ -177,7 +179,9 @@ def _add_layer(annotator: Annotator, reader: DocumentReader, sentences: Sequence
 
 def _restore_words(sentences: Sequence[Sentence], lemmas: Layer, tags: Layer) -> None:
     columns = lemmas.starts.tolist(), lemmas.ends.tolist(), lemmas.span_values(), tags.span_values()
-    fields = list(zip(*columns, strict=True))
-    for sentence, (first, last) in zip(sentences, lemmas.line_ranges(), strict=True):
+    fields = zip(*columns, strict=True)
+    for sentence, count in zip(sentences, lemmas.counts.tolist(), strict=True):
         text = sentence.text
-        sentence.words = [Word(a, b, text[a:b], lemma, upos) for a, b, lemma, upos in fields[first:last]]
+        sentence.words = [
+            Word(a, b, intern(text[a:b]), lemma, upos) for a, b, lemma, upos in islice(fields, count)
+        ]

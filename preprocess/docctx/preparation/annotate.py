@@ -8,6 +8,9 @@ from itertools import chain, tee
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from docctx.corpus.arrivals import filled
+from docctx.corpus.blocks import BLOCK_LINES
+from docctx.corpus.limits import weight
 from docctx.document import Document
 from docctx.encoding.encoder import FOLDER, TextEncoder
 from docctx.errors import OptionError
@@ -44,7 +47,8 @@ def annotate(
         raise OptionError(f"the documents are in {language} and {others[0]}; annotate one language at a time")
     base = TextEncoder.load(like) if like else None
     options = options or (base.pipeline.options if base else AnnotationOptions())
-    passages = (Passage(language, [s.text for s in d.sentences], [0], [d.id], d.sentences) for d in documents)
+    batches = filled(documents, BLOCK_LINES, lambda document: sum(weight(s.text) for s in document.sentences))
+    passages = (Passage.of(language, batch) for batch in batches)
     with annotating(language, passages, options, base) as annotation:
         return list(annotation.documents)
 

@@ -69,6 +69,10 @@ def given_layers(passage: Passage) -> set[tuple[str, str]]:
     return {(name, passage.language) for name in names}
 
 
+def _source_name(files: ParallelFiles) -> str:
+    return next(side.name for side in files.sides if side.language in files.sources)
+
+
 def survey(sets: Sequence[ParallelFiles], with_context: bool) -> Survey:
     found = Survey([], Sample(), set())
     with line_progress("reading") as progress:
@@ -80,7 +84,7 @@ def survey(sets: Sequence[ParallelFiles], with_context: bool) -> Survey:
                 progress.update(count)
                 if with_context and count > SUSPICIOUS_LINES:
                     logger.warning(
-                        f"{files.sides[0].name}: a document of about {count:,} lines ends near line "
+                        f"{_source_name(files)}: a document of about {count:,} lines ends near line "
                         f"{found.lines[-1]:,}; if that is not meant, remove stray blank lines or give docids"
                     )
                 found.given.update(*map(given_layers, block.values()))
@@ -94,6 +98,6 @@ def survey(sets: Sequence[ParallelFiles], with_context: bool) -> Survey:
                 logging.WARNING if with_context else logging.INFO,
                 "%s has no docids file and no blank lines, so each line is a document: coreference is found "
                 "only within a line, topics are those of single lines, and there is no context",
-                files.sides[0].name,
+                _source_name(files),
             )
     return found

@@ -2,6 +2,7 @@
 
 simplemma takes over a second to decode its German list, in every process. So the first use keeps a copy in
 the cache folder, as a hash table that needs no decoding: buckets of `form<TAB>lemma` lines, parted by NUL.
+A checksum comes first.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from zlib import crc32
 
 from docctx.storage import atomic_path, cache_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUCKETS = 1 << 16
 
 # Much Romanian text has cedillas for the standard commas.
@@ -53,13 +54,14 @@ class Dictionary(Mapping[str, str]):
 def load_dictionary(language: str) -> Dictionary:
     path = cache_folder() / "lemmas" / f"{language}-simplemma-{version('simplemma')}.v{FORMAT_VERSION}"
     with suppress(OSError):
-        *buckets, _ = path.read_bytes().split(b"\0")
-        if len(buckets) == BUCKETS:
-            return Dictionary(buckets)
+        with_checksum = path.read_bytes()
+        if (content := with_checksum[4:]) and with_checksum[:4] == crc32(content).to_bytes(4):
+            return Dictionary(content.split(b"\0"))
     buckets = decode_buckets(language)
     # A cache that cannot be written costs time only.
-    with suppress(OSError), atomic_path(path) as partial:
-        partial.write_bytes(b"\0".join([*buckets, b""]))
+    with suppress(OSError), atomic_path(path, durable=False) as partial:
+        content = b"\0".join(buckets)
+        partial.write_bytes(crc32(content).to_bytes(4) + content)
     return Dictionary(buckets)
 
 

@@ -14,6 +14,7 @@ from docctx.document import Word
 from docctx.errors import BackendError
 from docctx.languages import base_language
 from docctx.options import AnnotationOptions
+from docctx.storage.model_dirs import refuse_unvouched
 
 PUBLISHED_LANGUAGES = "ca da de el en es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk zh"
 SIZES = ("md", "lg", "sm", "trf")
@@ -86,6 +87,7 @@ class SpacyAnalyser:
         return analyse_in_parts(lines, partial(spacy_words, self.pipelines[language]))
 
     def folder(self, language: str) -> Path:
+        refuse_unvouched(self.model_dir)
         if not find_spec("spacy"):
             raise BackendError("--analyser spacy: spaCy is not installed; run `pip install 'spacy>=3.8,<4'`")
         if folder := find_pipeline(language, self.model_dir):

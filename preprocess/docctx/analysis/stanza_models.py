@@ -10,6 +10,7 @@ from typing import Any
 from docctx.analysis.model_files import digest_of, loading
 from docctx.errors import BackendError
 from docctx.languages import base_language
+from docctx.storage.model_dirs import refuse_unvouched
 
 STANZA_CODES = {"no": "nb", "zh": "zh-hans"}
 EMBEDDINGS = ("pretrain", "forward_charlm", "backward_charlm")
@@ -35,6 +36,7 @@ class StanzaModels:
 
     def identity(self, language: str) -> str:
         """Each release of Stanza names the models that it downloads."""
+        refuse_unvouched(self.folder)
         code = stanza_code(language)
         if code not in self.identities:
             kinds = (*self.processors, "mwt", *EMBEDDINGS)
@@ -43,6 +45,7 @@ class StanzaModels:
         return self.identities[code]
 
     def pipeline(self, language: str) -> Any:
+        refuse_unvouched(self.folder)
         code = stanza_code(language)
         if code not in self.pipelines:
             self.pipelines[code] = (

@@ -61,7 +61,8 @@ class GenderAnnotator(Annotator):
     def start(self, language: str) -> DocumentReader:
         if language not in self._tables:
             path = self._path(language)
-            self._tables[language] = read_json(path, KIND, VERSION)["genders"] if path.exists() else {}
+            shape = {"genders": Table}
+            self._tables[language] = read_json(path, KIND, VERSION, shape)["genders"] if path.exists() else {}
         heads, table, language = ChainHeads(language), self._tables[language], base_language(language)
 
         def spans(sentence: Sentence) -> list[Span]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from docctx.corpus.sides import Segment, Side
-from docctx.errors import InputError
+from docctx.errors import BackendError, InputError
 
 BLANK: Segment = (None, "", None)
 
@@ -100,6 +100,11 @@ class _SeenIds:
             raise InputError(
                 f'{file.place(line)}: document "{name}" began at {file.unit} {first:,} and comes back after '
                 "another; keep a document's lines together, or give each part its own id"
+            ) from None
+        except sqlite3.OperationalError as error:
+            raise BackendError(
+                f"{file.place(line)}: cannot keep the document ids in a temporary file ({error}); "
+                "free some space, or set TMPDIR"
             ) from None
 
     def close(self) -> None:

@@ -14,20 +14,16 @@ from docctx.corpus.lines import read_lines
 from docctx.encoding.pieces import Pieces
 from docctx.encoding.rendering import render
 from docctx.encoding.sequences import Sequences
+from docctx.encoding.stored_encoder import DESCRIPTION, FOLDER, KIND, STORED_LEXICON, VERSION, read_encoder
 from docctx.encoding.vocabulary import Vocabulary
-from docctx.errors import OptionError
+from docctx.errors import InputError, OptionError
 from docctx.languages import ANALYSED_LANGUAGES, base_language, closest, language_code
 from docctx.options import AnnotationOptions
 from docctx.passage import Layer, digest
 from docctx.pipeline.pipeline import Pipeline
-from docctx.storage import read_json, write_json
+from docctx.storage import model_dirs, write_json
 
 logger = logging.getLogger(__name__)
-
-FOLDER = "encoder"
-"""Its place in a data-bin and in an exported model."""
-STORED_LEXICON = "stored:"
-KIND, VERSION = "docctx data-bin or model", 1
 
 
 @dataclass(frozen=True)
@@ -41,10 +37,11 @@ class TextEncoder:
     def load(cls, parent: str | os.PathLike[str]) -> "TextEncoder":
         """The encoder of a data-bin or an exported model."""
         folder = Path(parent) / FOLDER
-        stored = read_json(Path(parent) / "encoder.json", KIND, VERSION)
-        options = AnnotationOptions(**stored["annotation"])
-        options = replace(options, model_dir=os.environ.get("DOCCTX_MODEL_DIR", options.model_dir))
-        pieces = Pieces((folder / "pieces.model").read_bytes())
+        options, stored = read_encoder(Path(parent))
+        try:
+            pieces = Pieces((folder / "pieces.model").read_bytes())
+        except (RuntimeError, ValueError):
+            raise InputError(f"{folder / 'pieces.model'} is damaged; copy or make {parent} again") from None
         vocabulary = Vocabulary(pieces, stored["target_languages"], stored["tags"], stored["factors"])
         return cls(Pipeline(options, folder), vocabulary, stored["source_languages"])
 
@@ -53,7 +50,7 @@ class TextEncoder:
         (parent / FOLDER).mkdir(exist_ok=True)
         (parent / FOLDER / "pieces.model").write_bytes(self.vocabulary.pieces.model)
         content = {"source_languages": self.source_languages, **self._description()}
-        write_json(parent / "encoder.json", KIND, VERSION, content)
+        write_json(parent / DESCRIPTION, KIND, VERSION, content)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -112,7 +109,7 @@ def as_stored(options: AnnotationOptions) -> AnnotationOptions:
     if options.synsets and lexicon not in ("wordnet", "babelnet") and not lexicon.startswith(STORED_LEXICON):
         text = normalize("NFC", "\n".join(read_lines(Path(lexicon).expanduser())))
         lexicon = STORED_LEXICON + digest(*text.rstrip().split("\n"))
-    model_dir = options.model_dir and str(Path(options.model_dir).resolve())
+    model_dir = model_dirs.to_stored(options.model_dir)
     return replace(
         options, wordnet_dir=None, lexicon=lexicon if options.synsets else "wordnet", model_dir=model_dir
     )

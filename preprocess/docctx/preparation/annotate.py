@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, tee
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from docctx.corpus.arrivals import filled
 from docctx.corpus.blocks import BLOCK_LINES
@@ -25,7 +23,7 @@ from docctx.preparation.jobs import Jobs
 from docctx.preparation.progress import line_progress
 from docctx.preparation.survey import SAMPLE_CHARACTERS, given_layers
 from docctx.preparation.training_text import CorpusText
-from docctx.storage import cache_folder
+from docctx.storage import cache_folder, scratch_folder
 
 
 @dataclass(frozen=True)
@@ -64,9 +62,8 @@ def annotating(
 ) -> Iterator[Annotation]:
     """Annotate a stream. What has to be learnt is learnt from its beginning."""
     cache = cache_folder()
-    cache.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=cache) as scratch, start_workers(workers, dask) as pool:
-        pipeline = Pipeline(options, Path(scratch) / FOLDER)
+    with scratch_folder(cache) as scratch, start_workers(workers, dask) as pool:
+        pipeline = Pipeline(options, scratch / FOLDER)
         if base:
             inherit(base, pipeline)
         passages = iter(passages)
@@ -76,7 +73,7 @@ def annotating(
         languages = sorted({language, *(base.source_languages if base else ())})
         pipeline.check_languages(languages, given_layers(beginning[0]) if beginning else ())
         blocks: list[Block] = [{language: passage} for passage in beginning]
-        jobs = Jobs(options, Path(scratch), LayerCache(cache))
+        jobs = Jobs(options, scratch, LayerCache(cache))
         if beginning:
             pipeline.learn(CorpusText([language], blocks, lambda _: blocks, pipeline, jobs, pool))
         yield Annotation(pipeline, _annotated(chain(beginning, passages), pipeline, jobs, pool))

@@ -1,16 +1,15 @@
 """The stored topic model: a word-topic table for each language, in one NumPy archive without pickles."""
 
 import json
-import zlib
 from functools import cached_property
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from docctx.errors import InputError
 from docctx.languages import base_language
-from docctx.storage import atomic_path
+from docctx.storage import atomic_path, read_arrays
+from docctx.storage.records import check_version
 from docctx.topics.cognates import CognateTable
 from docctx.topics.table import WordTopicTable
 
@@ -41,19 +40,15 @@ class TopicModel:
 
     @classmethod
     def load(cls, path: Path) -> "TopicModel":
+        archive = read_arrays(path, "copy or prepare the topic model again")
         try:
-            with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
-                header = json.loads(archive["header"].tobytes())
-                if header["version"] > FORMAT_VERSION:
-                    raise InputError(
-                        f"{path}: the topic model has format {header['version']}, and this release reads "
-                        f"up to {FORMAT_VERSION}; upgrade fairseq-docctx"
-                    )
-                return cls(
-                    {
-                        language: WordTopicTable(words, archive[f"arr_{number}"])
-                        for number, (language, words) in enumerate(header["words"].items())
-                    }
-                )
-        except (BadZipFile, EOFError, KeyError, ValueError, zlib.error):
+            header = json.loads(archive["header"].tobytes())
+            check_version(path, header["version"], FORMAT_VERSION)
+            return cls(
+                {
+                    language: WordTopicTable(words, archive[f"arr_{number}"])
+                    for number, (language, words) in enumerate(header["words"].items())
+                }
+            )
+        except (KeyError, ValueError, TypeError, AttributeError):
             raise InputError(f"{path}: the topic model is damaged; copy or prepare it again") from None

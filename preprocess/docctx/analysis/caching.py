@@ -13,12 +13,14 @@ MOST_CHARACTERS = 1 << 22
 class WordCache(dict[Key, Value], Generic[Key, Value]):
     """Computes what it lacks, and starts afresh when full. A hit runs no Python code."""
 
-    def __init__(self, compute: Callable[[Key], Value]) -> None:
+    def __init__(self, compute: Callable[[Key], Value], languages: int = 1) -> None:
+        """It has room for the common words of so many `languages`."""
         self.compute: Callable[[Key], Value] = compute
+        self.most_entries, self.most_characters = languages * MOST_ENTRIES, languages * MOST_CHARACTERS
         self.characters = 0
 
     def __missing__(self, key: Key) -> Value:
-        if len(self) >= MOST_ENTRIES or self.characters >= MOST_CHARACTERS:
+        if len(self) >= self.most_entries or self.characters >= self.most_characters:
             self.clear()
             self.characters = 0
         self.characters += len(key if isinstance(key, str) else key[0])

@@ -4,18 +4,22 @@ import io
 import re
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import sentencepiece
 
+from docctx.analysis.caching import WordCache
 from docctx.encoding.sequences import Ids, Sequences
 from docctx.errors import OptionError
 
 BOS, PAD, EOS, UNK = range(4)
 """fairseq's ids for its special symbols, so that a piece has one id everywhere."""
 SPACE = "▁"
-CACHED_WORDS = 500_000
+LINE_END = " "
+"""Stands among the words, none of which has a space."""
+BATCH_LINES = 1000
+"""A word takes 150 bytes until it is packed, which a long document would multiply."""
 LINE_BREAKS = re.compile("[\n\r]")
 # These are spelt in bytes, so that a printed piece never breaks a line or a column.
 UNPRINTABLE = re.compile(f"[\x00-\x1f\x7f-\x9f\u2028\u2029{SPACE}]")
@@ -68,15 +72,16 @@ class Pieces:
         """The UTF-8 that each piece stands for."""
         self.surfaces[: UNK + 1] = [b""] * (UNK + 1)
         self.surfaces[first_byte : first_byte + 256] = [bytes([byte]) for byte in range(256)]
-        self._words = _WordCache(processor, [first_byte + byte for byte in SPACE.encode()])
+        space_mark = [first_byte + byte for byte in SPACE.encode()]
+        self._words: WordCache[str, bytes] = WordCache(partial(_segment, processor, space_mark), languages=4)
 
     def __len__(self) -> int:
         return len(self.symbols)
 
     def encode(self, lines: Sequence[str]) -> Sequences:
         """Each line that has text is spelt with a space before it."""
-        words = [word for line in lines for word in (*line.split(" "), None)[not line :]]
-        ids = np.frombuffer(b"".join(map(self._words.__getitem__, words)), np.int32)
+        batches = (lines[first : first + BATCH_LINES] for first in range(0, len(lines), BATCH_LINES))
+        ids = np.frombuffer(b"".join(map(self._packed, batches)), np.int32)
         ends = np.flatnonzero(ids == EOS)
         return Sequences(ids[ids != EOS, None], np.concatenate(([0], ends - np.arange(len(ends)))))
 
@@ -87,6 +92,10 @@ class Pieces:
         """Where each piece's first character other than white space is, in the text that `ids` spell."""
         widths, shifts = self._widths_and_shifts
         return np.cumsum(widths[ids]) + shifts[ids]
+
+    def _packed(self, lines: Sequence[str]) -> bytes:
+        words = [word for line in lines for word in (*line.split(" "), LINE_END)[not line :]]
+        return b"".join(map(self._words.__getitem__, words))
 
     @cached_property
     def _widths_and_shifts(self) -> tuple[Ids, Ids]:
@@ -108,24 +117,13 @@ def spell(surfaces: Iterable[bytes]) -> str:
     return LINE_BREAKS.sub(" ", b"".join(surfaces).decode(errors="replace")).strip()
 
 
-class _WordCache(dict[str | None, bytes]):
-    """Packed ids by word. No piece crosses a space, so a word is segmented once. None ends a line."""
-
-    def __init__(
-        self, processor: sentencepiece.SentencePieceProcessor, literal_space_mark: list[int]
-    ) -> None:
-        self._processor = processor
-        self._literal_space_mark = literal_space_mark
-
-    def __missing__(self, word: str | None) -> bytes:
-        if len(self) >= CACHED_WORDS:
-            self.clear()
-        ids = [EOS]
-        if word is not None:
-            # SentencePiece would read the user's own U+2581 as a space.
-            first, *rest = f" {word}".split(SPACE)
-            ids = self._processor.encode(first)
-            for part in rest:
-                ids += self._literal_space_mark + self._processor.encode(part)
-        self[word] = packed = array("i", ids).tobytes()
-        return packed
+def _segment(processor: sentencepiece.SentencePieceProcessor, space_mark: list[int], word: str) -> bytes:
+    """A word's packed ids. No piece crosses a space, so a word is segmented once."""
+    if word == LINE_END:
+        return array("i", [EOS]).tobytes()
+    # SentencePiece would read the user's own U+2581 as a space.
+    first, *rest = f" {word}".split(SPACE)
+    ids = processor.encode(first)
+    for part in rest:
+        ids += space_mark + processor.encode(part)
+    return array("i", ids).tobytes()

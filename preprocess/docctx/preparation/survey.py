@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from zlib import crc32
 
 from docctx.corpus.folder import ParallelFiles
@@ -49,7 +50,7 @@ class Sample:
         counts: Counter[str] = Counter()
         for block in self.blocks():
             for passage in block.values():
-                counts.update(" ".join(passage.lines).split(" "))
+                counts.update(chain.from_iterable(line.split(" ") for line in passage.lines))
         return counts
 
 

@@ -1,0 +1,168 @@
+import os
+import signal
+import stat
+from itertools import count
+
+import numpy as np
+import pytest
+
+from commands import ROOT, file_bytes, write_files
+from docctx.cli.running import command
+from docctx.errors import InputError, OptionError
+from docctx.passage import Layer
+from docctx.pipeline.cache import LayerCache
+from docctx.storage import Inventory, atomic, atomic_path, output_folder, read_arrays, scratch_folder
+from mishaps import limit_files, signal_at
+
+
+def write_folder(path, text, sign="a.txt"):
+    with output_folder(path, sign) as folder:
+        write_files(folder, **{sign: text})
+        write_files(folder / "data", b=text)
+
+
+def write_file(path, text):
+    with atomic_path(path) as partial:
+        partial.write_text(text)
+
+
+def content(path):
+    return file_bytes(path) if path.is_dir() else path.read_bytes()
+
+
+def status_of(mishap, work):
+    """How `work` ends as a command in a process of its own."""
+    if not (child := os.fork()):
+        status = 99
+        try:
+            command(lambda argv: (mishap(), work()))()
+            status = 0
+        except SystemExit as end:
+            status = end.code if isinstance(end.code, int) else 1
+        finally:
+            os._exit(status)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize(
+    ("write", "swaps"), [(write_file, True), (write_folder, True), (write_folder, False)]
+)
+def test_a_signal_at_any_step_leaves_the_old_output_or_the_new(tmp_path, monkeypatch, write, swaps, number):
+    if not swaps:  # As on NFS.
+        monkeypatch.setattr(atomic, "_exchange", lambda *paths: False)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    out, whole, seen = tmp_path / "out", [], set()
+    for text in ("new", "old"):
+        write(out, text)
+        whole.append(content(out))
+    for step in count():
+        status = status_of(lambda: signal_at(step, number, tmp_path), lambda: write(out, "new"))  # noqa: B023
+        if not swaps and number == signal.SIGKILL:  # The next run puts it back, even one that fails.
+            with pytest.raises(TypeError):
+                write(out, None)
+        seen.add(whole.index(content(out)))
+        write(out, "old")
+        assert list(tmp_path.iterdir()) == [out]
+        if not status:
+            break
+        assert status in (-signal.SIGKILL, 128 + signal.SIGTERM)
+    assert seen == {0, 1} and step > 5
+
+
+def test_runs_that_write_one_output_at_once_do_not_disturb_each_other(tmp_path):
+    with output_folder(tmp_path / "out", "a.txt") as folder, scratch_folder(tmp_path) as scratch:
+        write_files(folder, a_txt="slow")
+        write_folder(tmp_path / "out", "quick")
+        with scratch_folder(tmp_path):
+            assert scratch.is_dir()
+    assert file_bytes(tmp_path).keys() == {"out/a.txt", "out/files.txt"}
+    assert (tmp_path / "out/a.txt").read_text() == "slow"
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda out: write_files(out / "data", notes="mine"),
+        lambda out: write_files(out, _hidden="mine"),
+        lambda out: (out / "corpus").symlink_to(out.parent),
+        lambda out: (out / "gone").symlink_to("nowhere"),
+        lambda out: (out / "data/b").rename(out.parent / "b") and (out / "data/b").symlink_to("../../b"),
+    ],
+)
+@pytest.mark.parametrize("meanwhile", [False, True])
+def test_what_a_user_adds_to_an_output_is_never_deleted(tmp_path, add, meanwhile):
+    write_folder(out := tmp_path / "out", "old")
+    if not meanwhile:
+        add(out)
+    with pytest.raises(OptionError, match="did not write"), output_folder(out, "a.txt"):
+        assert meanwhile
+        add(out)
+    assert (out / "a.txt").read_text() == "old"
+
+
+@pytest.mark.parametrize("listing", ["a.txt\nfiles.txt\ntrain.en\n", "train.en\n", ""])
+def test_a_users_own_list_of_files_is_not_taken_for_ours(tmp_path, listing):
+    write_files(
+        tmp_path / "mine", **{"files.txt": listing} | {n: "x" for n in listing.split() if n[0] != "f"}
+    )
+    with pytest.raises(OptionError, match="did not write"):
+        write_folder(tmp_path / "mine", "new")
+
+
+def test_one_commands_output_does_not_replace_anothers(tmp_path):
+    write_folder(tmp_path / "out", "old")
+    with pytest.raises(OptionError, match="another command"):
+        write_folder(tmp_path / "out", "new", "model.json")
+
+
+def test_the_working_folder_is_not_replaced_under_the_shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(OptionError, match="working folder"):
+        write_folder(tmp_path.relative_to(tmp_path), "new")
+
+
+def test_a_linked_destination_stays_a_link_and_a_private_one_private(tmp_path):
+    (tmp_path / "real").mkdir(0o700)
+    (tmp_path / "link").symlink_to("real")
+    for text in ("old", "new"):
+        write_folder(tmp_path / "link", text)
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "real/a.txt").read_text() == "new"
+    assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o700
+
+
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OptionError, match="pipe"):
+        write_file(tmp_path / "pipe", "new")
+
+
+def test_the_released_inventory_with_checksums_still_opens():
+    inventory = Inventory(ROOT / "tests/samples/format-1/inventory-2")
+    inventory.check("a.json", "data")
+    assert inventory.checksums.keys() == {"a.json", "data/b"} and all(inventory.checksums.values())
+
+
+def test_arrays_hold_no_pickles(tmp_path):
+    np.savez(tmp_path / "a.npz", objects=np.array([{}]))
+    with pytest.raises(InputError, match="damaged"):
+        read_arrays(tmp_path / "a.npz")
+
+
+def test_a_cache_entry_with_any_wrong_byte_is_right_or_absent(tmp_path):
+    cache, spans = LayerCache(tmp_path), [[(0, 3, "a"), (4, 9, "b")]] * 3000
+    cache.put("key", Layer.from_spans(spans))
+    (path,) = tmp_path.rglob("*.npz")
+    whole = path.read_bytes()
+    headers = [place for place, byte in enumerate(whole) if byte > 9 and byte != ord(" ")]
+    damaged = [whole[:at] + bytes([whole[at] ^ 2]) + whole[at + 1 :] for at in headers]
+    for entry in [*damaged, b"", whole[:-1], bytes(len(whole))]:
+        path.write_bytes(entry)
+        layer = cache.get("key")
+        assert layer is None or (layer.values == ["a", "b"] and layer.ends.tolist() == [3, 9] * 3000)
+        assert layer is None or (len(layer.counts), len(layer.starts), len(layer.codes)) == (3000, 6000, 6000)
+
+
+def test_a_full_cache_stops_nothing_and_keeps_no_part(tmp_path):
+    put = lambda: LayerCache(tmp_path).put("key", Layer.from_spans([[(0, 1, "a")]]))  # noqa: E731
+    assert status_of(lambda: limit_files(500), put) == 0 and not file_bytes(tmp_path)

@@ -88,7 +88,12 @@ def test_a_profile_reads_the_same_however_it_was_saved(tmp_path_factory, one, te
 
 @pytest.mark.parametrize(
     ("items", "cause"),
-    [(b"1@a\n2@\xe9\n", "item, line 2"), (b"1@a\nb\n", "item, line 2"), (b"1@a\n1@b\n", "two items")],
+    [
+        (b"1@a\n2@\xe9\n", "item, line 2"),
+        (b"1@a\nb\n", "item, line 2"),
+        (b"1@a\n1@b\n", "two items"),
+        (b"1@a\r2@b\r", "line 1"),
+    ],
 )
 def test_a_damaged_profile_is_refused_with_the_place(items, cause, tmp_path):
     (write_profile(tmp_path / "ja") / "item").write_bytes(items)

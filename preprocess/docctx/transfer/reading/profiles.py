@@ -60,6 +60,8 @@ def _rows(path: Path, table: str, *columns: str) -> Iterator[Any]:
             raise InputError(f"{path / 'relations'} gives {table} no column {lacking[0]}; {CURE}")
         try:
             values = line.split(tsdb.FIELD_DELIMITER)
+            if "\r" in line and len(values) > len(declared):  # Rows that only a carriage return ends.
+                raise ValueError
             row = tuple(_value(column, values[declared.index(column)]) for column in columns)
         except (tsdb.TSDBError, ValueError, IndexError):
             raise InputError(

@@ -1,18 +1,16 @@
 """docctx-filter, and the way of its result into training."""
 
 import gzip
-import io
 import json
+import random
 import shutil
-from contextlib import redirect_stdout
 from types import SimpleNamespace
 from unicodedata import normalize
 
 import pytest
 
-from commands import ROOT, file_bytes, run, write_files
+from commands import file_bytes, run, write_files
 from divergence_text import DROPPED, GOOD, UNRELATED, parallel_pairs, write_encoder, write_pairs
-from docctx.cli.filter import main
 from docctx.divergence import scoring
 from docctx.divergence.options import ScoringOptions
 from docctx.divergence.pretrained.download import LABSE
@@ -21,23 +19,7 @@ from docctx.encoding.databin import DataBin
 from docctx.errors import InputError
 from docctx.options import AnnotationOptions
 from docctx.preparation.prepare import prepare
-
-SAMPLES = ROOT / "tests" / "samples" / "format-1" / "scorers"
-
-
-def docctx_filter(action, *arguments, languages=("en", "fr")):
-    """In this process, which keeps the language identifier and PyTorch loaded."""
-    workers = ["--workers", "1"] * (action != "train")
-    with redirect_stdout(io.StringIO()) as out:
-        main([action, "-s", languages[0], "-t", languages[1], *workers, *map(str, arguments)])
-    return out.getvalue().splitlines()
-
-
-def refusal(*arguments, **settings):
-    with pytest.raises(SystemExit) as stop:
-        docctx_filter(*arguments, **settings)
-    assert str(stop.value).startswith("error: ") and "\n" not in str(stop.value)
-    return str(stop.value)
+from filter_command import SAMPLES, docctx_filter, refusal
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +70,45 @@ def test_hopeless_pairs_score_zero_and_odd_ones_raise_nothing(kind, models, tmp_
     odd = [("a", "à"), ("[SEP] <b_crf> | 猫\u2028x", "𝒳\r\t[CLS]"), (GOOD[0] * 40, GOOD[1] * 40)]
     scores = list(map(float, docctx_filter("score", *write_pairs(tmp_path, hopeless + odd), *models[kind])))
     assert scores[:5] == [0] * 5 and len(scores) == 8 and all(0 <= score <= 1 for score in scores)
+
+
+def test_the_fast_scorer_finds_scrambled_and_half_untranslated_targets(models):
+    def passing(pairs):
+        judged = score_pairs(pairs, "en", "fr", ScoringOptions(model=models["fast"][1], any_language=True))
+        return sum(verdict.score >= 0.5 for _, verdict in judged)
+
+    chance = random.Random(1)
+    good = [pair for pair in parallel_pairs(100, seed=5) if pair[0].count(",") == 2][:20]
+    words = [(source, target.split()) for source, target in good]
+    assert passing(good) >= 18
+    assert passing((source, " ".join(chance.sample(target, len(target)))) for source, target in words) <= 4
+    assert (
+        passing((source, f"{target.split(',')[0]},{source.partition(',')[2]}") for source, target in good)
+        == 0
+    )
+
+
+@pytest.mark.parametrize("ending", ["sgm", "factored"])
+def test_markup_and_factors_are_not_scored_and_stay_in_a_selection(ending, models, files, tmp_path):
+    for path in files:
+        lines = path.read_text().splitlines()
+        if ending == "sgm":
+            lines = ['<doc docid="a">', *(f"<seg>{line}</seg>" for line in lines), "</doc>"]
+        else:
+            lines = [" ".join(f"{word}|X" for word in line.split()) for line in lines]
+        (tmp_path / f"{path.name}.{ending}").write_text("\n".join(lines))
+    marked, clean = sorted(tmp_path.glob(f"*.{ending}")), docctx_filter("score", *files, *models["fast"])
+    assert docctx_filter("score", *marked, *models["fast"]) == clean
+    docctx_filter("select", *marked, "--destdir", tmp_path / "out", *models["fast"])
+    assert docctx_filter("score", tmp_path / "out", *models["fast"]) == clean
+
+
+def test_a_scorer_replaced_during_a_run_leaves_nothing_in_the_cache(models, tmp_path):
+    shutil.copytree(models["fast"][1], tmp_path / "model")
+    job = scoring.Job.open(("en", "fr"), ScoringOptions(model=tmp_path / "model"))
+    shutil.copytree(SAMPLES / "fast", tmp_path / "model", dirs_exist_ok=True)
+    with pytest.raises(InputError, match="has changed"):
+        job([("The queen was replaced.", "La reine a été remplacée.")])
 
 
 def test_windows_files_and_decomposed_accents_give_the_same_scores(models, files, tmp_path):
@@ -166,12 +187,15 @@ def test_the_same_corpus_and_seed_give_the_same_scorer(models, tmp_path):
     assert file_bytes(tmp_path) == file_bytes(models["fast"][1])
 
 
-@pytest.mark.parametrize("kind", ["fast", "paper", "pretrained"])
-def test_a_stored_scorer_still_gives_its_scores_and_a_newer_one_is_refused(kind, files, tmp_path):
+@pytest.mark.parametrize(
+    ("version", "kind"), [(1, "fast"), (1, "paper"), (1, "pretrained"), (2, "fast"), (2, "pretrained")]
+)
+def test_a_stored_scorer_still_gives_its_scores_and_a_newer_one_is_refused(version, kind, files, tmp_path):
+    stored = SAMPLES.parent.with_name(f"format-{version}") / "scorers"
     encoder = ["--encoder", SAMPLES / "encoder"] * (kind == "pretrained")
-    scores = list(map(float, docctx_filter("score", *files, "--model", SAMPLES / kind, *encoder)))
-    assert scores == pytest.approx(json.loads((SAMPLES / "scores.json").read_text())[kind], abs=0.03)
-    description = shutil.copytree(SAMPLES / kind, tmp_path / "newer") / "scorer.json"
+    scores = list(map(float, docctx_filter("score", *files, "--model", stored / kind, *encoder)))
+    assert scores == pytest.approx(json.loads((stored / "scores.json").read_text())[kind], abs=0.03)
+    description = shutil.copytree(stored / kind, tmp_path / "newer") / "scorer.json"
     description.write_text(json.dumps(json.loads(description.read_text()) | {"version": 99}))
     assert "upgrade" in refusal("score", *files, "--model", description.parent)
 
@@ -221,6 +245,20 @@ def test_select_keeps_a_fraction_or_all_above_a_threshold_and_shows_each_band(do
     assert file_bytes(documents).items() < file_bytes(out).items()
 
 
+def test_select_replaces_only_a_selection_and_never_the_rest_of_its_input(documents, models, tmp_path):
+    out, scores = tmp_path / "selected", ["--scores", documents / "scores"]
+    docctx_filter("select", documents, *scores, "--destdir", out)
+    docctx_filter("select", out, "--scores", out / "train.en-fr.scores", "--threshold", 0.8, "--destdir", out)
+    before = file_bytes(out)
+    assert before["train.en-fr.keep"].split().count(b"1") == 1 and "dev.fr" in before
+    assert "holds the input" in refusal(
+        "select", out / "train.en", out / "train.fr", *scores, "--destdir", out
+    )
+    assert "another command" in refusal("train", out, "--destdir", out)
+    assert "another command" in refusal("select", documents, *scores, "--destdir", models["fast"][1])
+    assert file_bytes(out) == before
+
+
 def test_select_scores_two_files_itself_and_takes_their_docids(models, files, tmp_path):
     (ids := tmp_path / "ids").write_text("a\na\nb\n")
     docctx_filter("select", *files, "--docids", ids, "--destdir", tmp_path / "out", *models["fast"])
@@ -232,8 +270,10 @@ def test_select_scores_two_files_itself_and_takes_their_docids(models, files, tm
 @pytest.mark.parametrize(
     ("scores", "cause"),
     [
-        ("1\n1\n", "has 2 scores but"),
-        ("1\n" * 7, "has 7 scores"),
+        ("1\n1\n", "for line 4"),
+        ("1\n" * 7, "more scores"),
+        ("1\n\n1\n1\n1\n", "for line 2"),
+        ("0,5\n" * 6, "such as 0.75"),
         ("1\nnan\n", "line 2"),
         ("0\n" * 6, "no pair"),
     ],

@@ -1,6 +1,8 @@
 """The parts of docctx-filter: words, screening, synthetic pairs, the cut, and the two networks."""
 
+import json
 import random
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -9,15 +11,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from divergence_text import GOOD, parallel_pairs, write_encoder
+from docctx.divergence.bitext import Bitext
 from docctx.divergence.dictionary import learn_dictionary
+from docctx.divergence.fast.sentences import Sentences
+from docctx.divergence.mismatches import mismatches
 from docctx.divergence.paper.network import InteractionNetwork, Size, greedy_matching
 from docctx.divergence.pretrained import linear
 from docctx.divergence.pretrained.encoder import Encoder
+from docctx.divergence.score_files import STEPS, read_scores
 from docctx.divergence.screening import Screen
-from docctx.divergence.selection import STEPS, Cut
+from docctx.divergence.selection import Cut
 from docctx.divergence.supervision import Supervision
-from docctx.divergence.synthetic import Editor, edited, mismatches
+from docctx.divergence.synthetic import Editor, edited
 from docctx.divergence.words import negations, stems, stretches
+from docctx.document import clean_line
+from docctx.errors import InputError
+from file_forms import ODD_TEXT, savings
 
 
 def test_stems_join_cases_accents_and_digits_and_split_unspaced_scripts():
@@ -90,6 +99,40 @@ def test_a_pair_does_not_teach_the_dictionary_to_accept_it():
     )
     assert next(iter(dictionary.translations("queen"))) == "reine"
     assert not dictionary.translations("zebras")
+
+
+def test_a_corpus_of_whole_paragraphs_is_refused_for_training():
+    with pytest.raises(InputError, match="aligned sentences"):
+        learn_dictionary([(source * 25, target * 25) for source, target in parallel_pairs(5)])
+
+
+@given(st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=7), min_size=1, max_size=4))
+def test_runs_windows_and_maxima_stay_within_their_sentence(rows):
+    sentences, values = Sentences(rows), np.concatenate(rows)
+    runs = [max(marked * len(list(run)) for marked, run in groupby(row, bool)) for row in rows]
+    assert sentences.longest_run(values > 0).tolist() == runs
+    assert sentences.heaviest_window(values, 4).tolist() == [np.convolve(row, [1] * 4).max() for row in rows]
+    assert np.transpose(sentences.largest(values, 3)).tolist() == [sorted([0, 0, *row])[-3:] for row in rows]
+
+
+@given(st.lists(st.tuples(ODD_TEXT, ODD_TEXT), max_size=4), savings(), savings(("", "\n")), st.booleans())
+def test_two_files_give_the_same_pairs_however_they_were_saved(tmp_path_factory, pairs, padded, saved, swap):
+    pairs, folder = [*pairs, GOOD], tmp_path_factory.mktemp("a folder")
+    for side, save in enumerate((saved, padded) if swap else (padded, saved)):
+        (folder / f"side {side}").write_bytes(save("".join(f"{pair[side]}\n" for pair in pairs)))
+    (folder / "ids").write_bytes(padded("é\n" * len(pairs)))
+    bitext = Bitext.open("EN", "pt_BR", [folder / "side 0", folder / "side 1"], folder / "ids")
+    assert list(bitext.pairs()) == [tuple(map(clean_line, pair)) for pair in pairs]
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), ODD_TEXT, st.booleans()), min_size=1, max_size=4), savings())
+def test_scores_are_read_from_all_that_score_prints(tmp_path_factory, rows, saved):
+    lines = (
+        json.dumps({"score": score, "source": text}, ensure_ascii=False) if is_json else f"{score}\t{text}"
+        for score, text, is_json in rows
+    )
+    (path := tmp_path_factory.mktemp("scores") / "a file").write_bytes(saved("\n".join(lines) + "\n"))
+    assert [score for score in read_scores(path) if score is not None] == [row[0] for row in rows]
 
 
 def test_negation_in_an_unlisted_language_is_found_by_translation():

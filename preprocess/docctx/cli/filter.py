@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from docctx.cli.arguments import positive
 from docctx.cli.running import command
-from docctx.divergence.options import DOUBT, ScoringOptions, TrainingOptions
+from docctx.divergence.options import DOUBT, NETWORK_SIZES, SAMPLES, ScoringOptions, TrainingOptions
 from docctx.errors import OptionError
 
 if TYPE_CHECKING:
@@ -54,26 +54,21 @@ def select_command(parser: ArgumentParser) -> Action:
         help="keep all from this score (default: 0.5)",
     )
     parser.add_argument("--docids", type=Path, metavar="FILE", help="document ids for SRC and TGT")
-    parser.add_argument("--scores", type=Path, metavar="FILE", help="what score printed (default: score now)")
+    parser.add_argument("--scores", metavar="FILE", help="what score printed (default: score now)")
     parser.add_argument("--examples", type=whole, default=2, metavar="N", help="for each band (default: 2)")
     _add_scoring_arguments(parser)
 
     def run(bitext: "Bitext", args: Namespace) -> None:
-        from docctx.divergence.selection import read_scores, select
+        from docctx.divergence.selection import select
 
-        if args.scores and (args.model or args.cascade or args.encoder):
+        if args.scores and (args.model or args.cascade or args.doubt or args.encoder):
             raise OptionError(
                 "--scores takes the place of a scorer; leave out --model, --cascade and --encoder"
             )
 
-        def scores() -> Iterator[float]:
-            if args.scores:
-                yield from read_scores(args.scores, bitext.count())
-            else:
-                yield from (verdict.score for _, verdict in _verdicts(bitext, args))
-
+        scores = args.scores or (verdict.score for _, verdict in _verdicts(bitext, args))
         rule = {"fraction": args.fraction, "threshold": args.threshold}
-        print(select(bitext, scores(), args.destdir, examples=args.examples, **rule))
+        print(select(bitext, scores, args.destdir, examples=args.examples, **rule))
 
     return run
 
@@ -84,14 +79,14 @@ def train_command(parser: ArgumentParser) -> Action:
     parser.add_argument("--destdir", required=True, type=Path, metavar="MODEL")
     parser.add_argument(
         "--scorer",
-        choices=("fast", "paper", "pretrained"),
+        choices=SAMPLES,
         default=default.scorer,
         help="lexical features (the default), the paper's network, or a new head for a pretrained encoder",
     )
     parser.add_argument(
         "--sample", type=positive, metavar="N", help="pairs to learn from (default: by scorer)"
     )
-    parser.add_argument("--size", choices=("small", "full"), help="of the paper's network (default: small)")
+    parser.add_argument("--size", choices=NETWORK_SIZES, help="of the paper's network (default: small)")
     parser.add_argument("--epochs", type=positive, metavar="N", help="of the paper's network (default: 3)")
     parser.add_argument("--encoder", metavar="NAME", help=ENCODER_HELP)
     parser.add_argument("--seed", type=whole, default=default.seed, metavar="N")
@@ -123,7 +118,7 @@ def _add_scoring_arguments(parser: ArgumentParser) -> None:
         help=f"the scores that --cascade passes on (default: {DOUBT[0]} {DOUBT[1]})",
     )
     group.add_argument(
-        "--encoder", metavar="NAME", help="where the pretrained scorer's encoder is, if it moved"
+        "--encoder", metavar="NAME", help="the pretrained scorer's encoder: a folder, or a name to fetch"
     )
     group.add_argument(
         "--workers", type=positive, metavar="N", help="processes (default: one a core, at most 8)"

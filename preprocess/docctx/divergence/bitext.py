@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from docctx.corpus.documents import read_rows
+from docctx.corpus.documents import BLANK, read_rows
 from docctx.corpus.folder import ParallelFiles, find_files
-from docctx.corpus.sides import Side
+from docctx.corpus.lines import read_lines
+from docctx.corpus.sides import Side, input_side
 from docctx.divergence.words import TextPair
 from docctx.errors import InputError, OptionError
 from docctx.languages import language_code
@@ -39,16 +40,21 @@ class Bitext:
                 f"{' '.join(map(str, inputs))}: give a corpus folder, or a source file and a target file"
             )
         sides = [
-            Side(code, None if name == "-" else Path(name))
+            _with_its_columns(input_side(code, None if name == "-" else Path(name), None, ()))
             for code, name in zip(languages, inputs, strict=True)
         ]
         ids = Path(docids) if docids else None
         return cls(languages, [ParallelFiles("", "train", [languages], sides, ids, stem="train")])
 
     @property
+    def paths(self) -> list[Path | None]:
+        """None is standard input."""
+        ids = [files.docids for files in self.sets if files.docids]
+        return [*(side.path for files in self.sets for side in files.sides), *ids]
+
+    @property
     def is_rereadable(self) -> bool:
-        paths = [side.path for files in self.sets for side in files.sides]
-        return all(path and (path.is_file() or not path.exists()) for path in paths)
+        return all(path and (path.is_file() or not path.exists()) for path in self.paths)
 
     def count(self) -> int:
         """One quick pass, which finds bad input before any slow work."""
@@ -60,7 +66,9 @@ class Bitext:
 
 
 def pairs_of(files: ParallelFiles) -> Iterator[TextPair]:
-    return ((row.segments[0][1], row.segments[1][1]) for row in read_rows(files.sides, files.docids))
+    for _, _, (source, target) in read_rows(files.sides, files.docids):
+        if target is not BLANK:  # A blank line past the end of the other file.
+            yield source[1], target[1]
 
 
 def _training_sets(folder: Path, languages: tuple[str, str]) -> list[ParallelFiles]:
@@ -68,5 +76,18 @@ def _training_sets(folder: Path, languages: tuple[str, str]) -> list[ParallelFil
     if not sets:
         raise InputError(f"{folder} has no train.{languages[0]} and train.{languages[1]}; name the two files")
     for files in sets:
-        files.sides.sort(key=lambda side: languages.index(side.language))
+        files.sides[:] = sorted(
+            map(_with_its_columns, files.sides), key=lambda s: languages.index(s.language)
+        )
     return sets
+
+
+def _with_its_columns(side: Side) -> Side:
+    """Only the words of a `word|factor` file are scored, so its factors need no names."""
+    if side.format != "factored" or not side.is_file:
+        return side
+    from docctx.formats.notation import OPENNMT_SEPARATOR
+
+    word = next((line.split()[-1] for line in read_lines(side.path) if line.strip()), "")
+    count = word.count(OPENNMT_SEPARATOR) or word.count("|")
+    return replace(side, columns=tuple(f"factor{number}" for number in range(1, count + 1)))

@@ -7,6 +7,8 @@ from docctx.errors import OptionError
 
 DOUBT = 0.15, 0.85
 SAMPLES = {"fast": 100_000, "paper": 50_000, "pretrained": 2000}
+FEWEST_PAIRS = 200
+NETWORK_SIZES = ("small", "full")
 
 
 def _check_device(device: str) -> None:
@@ -35,8 +37,8 @@ class ScoringOptions:
             raise OptionError(
                 "--cascade needs a first scorer; make one with docctx-filter train, and give --model"
             )
-        if self.doubt and self.doubt[0] > self.doubt[1]:
-            raise OptionError(f"--doubt {self.doubt[0]} {self.doubt[1]}: give the lower score first")
+        if self.doubt and not (len(self.doubt) == 2 and 0 <= self.doubt[0] <= self.doubt[1] <= 1):
+            raise OptionError(f"--doubt {' '.join(map(str, self.doubt))}: give two scores, the lower first")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +54,15 @@ class TrainingOptions:
 
     def __post_init__(self) -> None:
         _check_device(self.device)
-        if self.scorer not in SAMPLES:
-            raise OptionError(f"--scorer must be one of {', '.join(SAMPLES)}, not {self.scorer!r}")
+        for name, is_valid, rule in (
+            ("scorer", self.scorer in SAMPLES, f"one of {', '.join(SAMPLES)}"),
+            ("sample", self.sample is None or self.sample >= FEWEST_PAIRS, f"{FEWEST_PAIRS} or more"),
+            ("size", self.size in (None, *NETWORK_SIZES), " or ".join(NETWORK_SIZES)),
+            ("epochs", self.epochs is None or self.epochs >= 1, "1 or more"),
+            ("seed", 0 <= self.seed < 2**32, f"from 0 to {2**32 - 1}"),
+        ):
+            if not is_valid:
+                raise OptionError(f"--{name} must be {rule}, not {getattr(self, name)!r}")
         for name, owner in (("size", "paper"), ("epochs", "paper"), ("encoder", "pretrained")):
             if getattr(self, name) and self.scorer != owner:
                 raise OptionError(

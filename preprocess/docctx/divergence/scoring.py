@@ -1,20 +1,20 @@
 """Scoring a stream of pairs, a block at a time, with the workers and the cache that annotation uses."""
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain, tee
+from itertools import chain
 from pathlib import Path
-from threading import Lock
 
+from docctx.corpus.arrivals import filled
+from docctx.corpus.limits import weight
 from docctx.divergence.bitext import Bitext
 from docctx.divergence.options import ScoringOptions
-from docctx.divergence.pretrained.download import Source
 from docctx.divergence.screening import Screen
-from docctx.divergence.store import SHIPPED, Description
-from docctx.divergence.verdict import DECIMALS, Scorer, Verdict
+from docctx.divergence.stages import Stage
+from docctx.divergence.store import SHIPPED
+from docctx.divergence.verdict import DECIMALS, Verdict
 from docctx.divergence.words import TextPair
 from docctx.document import clean_line
 from docctx.errors import OptionError
@@ -27,61 +27,9 @@ from docctx.storage import cache_folder
 
 logger = logging.getLogger(__name__)
 
-REVISION = "divergence 1"
+REVISION = "divergence 2"
 """Part of each cache key. Change it with any rule or feature that changes a score."""
 BLOCK_PAIRS = {"fast": 1000, "paper": 1000, "pretrained": 128}
-BLOCK_CHARACTERS = 1_000_000
-_ONE_AT_A_TIME = Lock()
-
-
-@dataclass(frozen=True)
-class Stage:
-    """A scorer as it is sent to a worker, which loads it once."""
-
-    folder: Path
-    description: Description
-    fingerprint: str
-    mirrored: bool
-    encoder: str | None
-    device: str
-
-    @classmethod
-    def open(cls, folder: Path, languages: tuple[str, str], options: ScoringOptions) -> "Stage":
-        description = Description.read(folder)
-        mirrored = description.is_mirrored_for(languages, folder)
-        fingerprint = description.fingerprint(folder)
-        if options.words and description.scorer == "paper":
-            raise OptionError("the paper's model judges whole pairs only; use another scorer with --words")
-        encoder = options.encoder
-        if encoder and Path(encoder).is_dir():  # A Dask worker has another working directory.
-            encoder = str(Path(encoder).resolve())
-        if description.scorer == "pretrained":  # Once, before workers start and download it side by side.
-            Source.load(folder).locate(encoder)
-        return cls(folder.resolve(), description, fingerprint, mirrored, encoder, options.device)
-
-    def judge(self, pairs: Sequence[TextPair], words: bool) -> list[Verdict]:
-        if not pairs:
-            return []
-        with _ONE_AT_A_TIME:  # A Dask worker has several threads, which would each load the scorer.
-            scorer = _load(self)
-        if self.mirrored:
-            return [verdict.mirrored() for verdict in scorer.judge([pair[::-1] for pair in pairs], words)]
-        return scorer.judge(pairs, words)
-
-
-@lru_cache(maxsize=2)
-def _load(stage: Stage) -> Scorer:
-    if stage.description.scorer == "fast":
-        from docctx.divergence.fast.scorer import FastScorer
-
-        return FastScorer.load(stage.folder, stage.description.languages)
-    if stage.description.scorer == "paper":
-        from docctx.divergence.paper.scorer import PaperScorer
-
-        return PaperScorer.load(stage.folder, stage.device)
-    from docctx.divergence.pretrained.scorer import PretrainedScorer
-
-    return PretrainedScorer.load(stage.folder, stage.encoder, stage.device)
 
 
 @dataclass(frozen=True)
@@ -130,10 +78,16 @@ def score_pairs(
 ) -> Iterator[tuple[TextPair, Verdict]]:
     """Each pair, cleaned as lines of a corpus are, with its verdict."""
     job = Job.open((language_code(source), language_code(target)), options or ScoringOptions())
-    ours, theirs = tee(_blocks(pairs, BLOCK_PAIRS[job.stages[0].description.scorer]))
+    waiting: deque[list[TextPair]] = deque()
+
+    def remembered() -> Iterator[list[TextPair]]:  # `tee` frees its items only 57 at a time.
+        for block in _blocks(pairs, BLOCK_PAIRS[job.stages[0].description.scorer]):
+            waiting.append(block)
+            yield block
+
     with start_workers(workers, dask) as pool:
-        for block, verdicts in zip(ours, pool.map(job, theirs), strict=True):
-            yield from zip(block, verdicts, strict=True)
+        for verdicts in pool.map(job, remembered()):
+            yield from zip(waiting.popleft(), verdicts, strict=True)
 
 
 def score_bitext(
@@ -151,16 +105,8 @@ def score_bitext(
 
 
 def _blocks(pairs: Iterable[TextPair], size: int) -> Iterator[list[TextPair]]:
-    block: list[TextPair] = []
-    characters = 0
-    for source, target in pairs:
-        block.append((clean_line(source), clean_line(target)))
-        characters += len(source) + len(target)
-        if len(block) == size or characters >= BLOCK_CHARACTERS:
-            yield block
-            block, characters = [], 0
-    if block:
-        yield block
+    cleaned = ((clean_line(source), clean_line(target)) for source, target in pairs)
+    return filled(cleaned, size, lambda pair: weight(pair[0]) + weight(pair[1]) - 1)
 
 
 def _as_layer(verdicts: Sequence[Verdict]) -> Layer:

@@ -4,9 +4,11 @@ import logging
 import re
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from docctx.divergence.words import TextPair
+from docctx.errors import BackendError
 from docctx.languages import base_language
 
 logger = logging.getLogger(__name__)
@@ -26,6 +28,7 @@ class Screen:
     languages: tuple[str, str]
     expected: tuple[str | None, ...]
     """Each side's language as the identifier names it, or None if it is not checked."""
+    identifier_version: str = ""
 
     @classmethod
     def open(cls, languages: tuple[str, str], any_language: bool = False) -> "Screen":
@@ -38,7 +41,7 @@ class Screen:
                 logger.warning(
                     "%s is not a language that can be identified, so that side is not checked", code
                 )
-        return cls(languages, tuple(code if code in known else None for code in codes))
+        return cls(languages, tuple(code if code in known else None for code in codes), version("py3langid"))
 
     def fault(self, pair: TextPair) -> str:
         """Empty if there is none."""
@@ -67,4 +70,13 @@ def _is_foreign(text: str, language: str) -> bool:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    try:
+        identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    except OSError as error:
+        raise BackendError(
+            f"the language identifier cannot be unpacked in the temporary folder ({error.strerror}); "
+            "make room, set TMPDIR, or give --any-language"
+        ) from None
+    # It would widen the same half-precision rows again for every line.
+    identifier.nb_ptc = identifier.nb_ptc.astype("float32")
+    return identifier

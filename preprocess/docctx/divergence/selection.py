@@ -1,9 +1,9 @@
 """Choosing the pairs to train on. No line is removed, so that documents stay whole."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +12,12 @@ from docctx.corpus.keep import keep_file_names
 from docctx.corpus.lines import DECOMPRESSORS, read_lines
 from docctx.divergence.bitext import Bitext, Location, pairs_of
 from docctx.divergence.report import Report
-from docctx.divergence.verdict import DECIMALS
+from docctx.divergence.score_files import STEPS, read_scores, write_scores
 from docctx.errors import InputError, OptionError
 from docctx.storage import INVENTORY, output_folder
 
-STEPS = 10**DECIMALS
+SCORES_FILE = "train.{}-{}.scores"
+ENDINGS = {"text": "", "sgml": ".sgm", "conllu": ".conllu", "factored": ".factored"}
 
 
 @dataclass
@@ -45,21 +46,35 @@ class Cut:
 
 def select(
     bitext: Bitext,
-    scores: Iterable[float],
+    scores: Iterable[float] | Location,
     destdir: Location,
     *,
     fraction: float | None = None,
     threshold: float = 0.5,
     examples: int = 2,
 ) -> Report:
-    """Copy the corpus to `destdir` with a keep file, for the best `fraction` or else for all from `threshold` up."""
+    """Copy the corpus to `destdir` with a keep file, for the best `fraction` or else for all from `threshold` up.
+
+    `scores` are one for each line, or a file of them.
+    """
     if fraction is not None and not 0 < fraction <= 1:
         raise OptionError(f"--fraction must be above 0 and at most 1, not {fraction}")
+    if not 0 <= threshold <= 1:
+        raise OptionError(f"--threshold must be from 0 to 1, not {threshold}")
     if not bitext.is_rereadable:
         raise OptionError("select reads its input more than once; give files, not pipes")
-    with output_folder(Path(destdir)) as folder:
-        scores_file = folder / f"train.{'-'.join(bitext.languages)}.scores"
-        histogram = _write_scores(bitext, scores, scores_file)
+    inputs = [path.parent.resolve() / path.name for path in bitext.paths if path]
+    if not bitext.folder and any(path.is_relative_to(Path(destdir).resolve()) for path in inputs):
+        raise OptionError(f"--destdir {destdir} holds the input, and would keep nothing else; choose another")
+    given: Iterable[float | None]
+    if isinstance(scores, str | PathLike):
+        path = None if scores == "-" else Path(scores)
+        origin, given = str(path or "standard input"), read_scores(path)
+    else:
+        origin, given = "the list of scores", scores
+    with output_folder(Path(destdir), SCORES_FILE.format("*", "*")) as folder:
+        scores_file = folder / SCORES_FILE.format(*bitext.languages)
+        histogram = write_scores(bitext.pairs(), given, scores_file, origin)
         if not histogram.any():
             raise InputError(f"{bitext.sets[0].sides[0].name} has no text; there is nothing to select")
         cut = Cut(round(threshold * STEPS)) if fraction is None else Cut.for_fraction(histogram, fraction)
@@ -68,7 +83,7 @@ def select(
                 f"no pair scores {threshold} or more (the best has {np.flatnonzero(histogram)[-1] / STEPS}); "
                 "check -s and -t, or lower --threshold"
             )
-        report, stored = Report(examples), read_scores(scores_file)
+        report, stored = Report(examples), map(float, read_lines(scores_file))
         for files in bitext.sets:
             with (folder / keep_file_names(files.stem, *bitext.languages)[0]).open("w") as keep_file:
                 for line, (pair, score) in enumerate(zip(pairs_of(files), stored, strict=False), 1):
@@ -78,41 +93,6 @@ def select(
                         report.add(line, pair, score, kept)
         _copy_corpus(bitext, folder)
     return report
-
-
-def read_scores(path: Path, lines: int | None = None) -> Iterator[float]:
-    """The first field of each line. There must be `lines` of them, if that is given."""
-    count = 0
-    for number, line in enumerate(read_lines(path), 1):
-        if lines is not None and number > lines and not line.strip():
-            continue
-        field = (line.split() or [""])[0]
-        try:
-            score = float(field)
-        except ValueError:
-            score = -1
-        if not 0 <= score <= 1:
-            raise InputError(
-                f"{path}, line {number:,}: {field[:40]!r} is not a score; give a number from 0 to 1 for every line"
-            )
-        count += 1
-        if lines is None or count <= lines:
-            yield score
-    if lines is not None and count != lines:
-        raise InputError(f"{path} has {count:,} scores but the corpus has {lines:,} lines; score it again")
-
-
-def _write_scores(bitext: Bitext, scores: Iterable[float], path: Path) -> np.ndarray:
-    """Returns how many pairs have each score: a histogram finds any quantile without holding the scores."""
-    histogram = np.zeros(STEPS + 1, np.int64)
-    with path.open("w") as file:
-        for pair, score in zip_longest(bitext.pairs(), scores):
-            if pair is None or score is None or not 0 <= score <= 1:
-                raise InputError("the scores do not fit the corpus; give one from 0 to 1 for each line")
-            step = round(score * STEPS)
-            file.write(f"{step / STEPS:.{DECIMALS}f}\n")
-            histogram[step] += any(pair)
-    return histogram
 
 
 def _copy_corpus(bitext: Bitext, folder: Path) -> None:
@@ -126,10 +106,14 @@ def _copy_corpus(bitext: Bitext, folder: Path) -> None:
         }
     else:
         (files,) = bitext.sets
-        given = {"docids": files.docids} | {side.language: side.path for side in files.sides}
+        given = {"docids": files.docids} | {
+            side.language + ENDINGS[side.format]: side.path for side in files.sides
+        }
         copies = {f"train.{ending}{_compression(path)}": path for ending, path in given.items() if path}
     for name, path in copies.items():
-        shutil.copyfile(path, folder / name)
+        # `copyfile` would blame the original for a full disk.
+        with path.open("rb") as original, (folder / name).open("wb") as copy:
+            shutil.copyfileobj(original, copy)
 
 
 def _compression(path: Path) -> str:

@@ -1,18 +1,16 @@
 """A scorer's folder."""
 
-import zlib
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from zipfile import BadZipFile
-
-import numpy as np
 
 from docctx.divergence.verdict import Scorer
 from docctx.errors import InputError, OptionError
 from docctx.passage import digest
-from docctx.storage import read_json, write_json
+from docctx.storage import Inventory, read_json, write_json
 
-KIND, VERSION = "docctx scorer", 1
+KIND, VERSION = "docctx scorer", 2
+"""Version 1 lacks the fast scorer's checks of order and copying, and the checksums of an encoder."""
 DESCRIPTION = "scorer.json"
 SHIPPED = Path(__file__).with_name("pretrained") / "shipped"
 FILES = {
@@ -30,10 +28,12 @@ class Description:
 
     @classmethod
     def read(cls, folder: Path) -> "Description":
-        content = read_json(folder / DESCRIPTION, KIND, VERSION)
-        if content.keys() != {"scorer", "languages"} or content["scorer"] not in FILES:
-            raise InputError(f"{folder / DESCRIPTION} is damaged; train the scorer again")
-        return cls(content["scorer"], tuple(content["languages"]))
+        content = read_json(folder / DESCRIPTION, KIND, VERSION, {"scorer": str, "languages": list[str]})
+        scorer, languages = content["scorer"], tuple(content["languages"])
+        is_pair = re.fullmatch(r"\w+ \w+", " ".join(languages)) and len(languages) == 2
+        if scorer not in FILES or not (is_pair or (scorer, languages) == ("pretrained", ())):
+            raise damaged(folder / DESCRIPTION)
+        return cls(scorer, languages)
 
     def is_mirrored_for(self, languages: tuple[str, str], folder: Path) -> bool:
         if self.languages and sorted(self.languages) != sorted(languages):
@@ -44,10 +44,12 @@ class Description:
         return bool(self.languages) and self.languages[0] != languages[0]
 
     def fingerprint(self, folder: Path) -> str:
-        try:
-            return digest(repr(self), *((folder / name).read_bytes() for name in FILES[self.scorer]))
-        except FileNotFoundError as error:
-            raise InputError(f"{error.filename} is missing; copy or train the scorer again") from None
+        """Of files that are whole, and in the folder."""
+        Inventory(folder).check(DESCRIPTION, *FILES[self.scorer])
+        for name in FILES[self.scorer]:
+            if not (folder / name).is_file():
+                raise InputError(f"{folder / name} is missing; copy or train the scorer again")
+        return digest(repr(self), *((folder / name).read_bytes() for name in FILES[self.scorer]))
 
 
 def save(scorer: Scorer, description: Description, folder: Path) -> None:
@@ -55,9 +57,5 @@ def save(scorer: Scorer, description: Description, folder: Path) -> None:
     write_json(folder / DESCRIPTION, KIND, VERSION, asdict(description))
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path) as stored:
-            return dict(stored)
-    except (ValueError, EOFError, BadZipFile, zlib.error):
-        raise InputError(f"{path} is damaged; copy or train the scorer again") from None
+def damaged(path: Path) -> InputError:
+    return InputError(f"{path} is damaged; copy or train the scorer again")

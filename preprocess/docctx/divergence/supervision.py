@@ -10,13 +10,14 @@ import numpy as np
 
 from docctx.alignment import WordAligner
 from docctx.divergence.dictionary import learn_dictionary
+from docctx.divergence.mismatches import mismatches
+from docctx.divergence.options import FEWEST_PAIRS
 from docctx.divergence.screening import MOST_CHARACTERS, Screen
-from docctx.divergence.synthetic import Example, edited, mismatches
+from docctx.divergence.synthetic import Example, edited
 from docctx.divergence.words import TextPair, negations, stems
 from docctx.errors import InputError
 from docctx.passage import digest
 
-FEWEST_PAIRS = 200
 MOST_UNSEEN = 4000
 MOST_HELD_OUT = 300
 NEGATING = 0.3

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 def train(bitext: Bitext, destdir: Location, options: TrainingOptions | None = None) -> dict[str, float]:
     """Returns the percentage of held-out pairs that the scorer judges rightly, by their kind."""
     options = options or TrainingOptions()
-    with output_folder(Path(destdir)) as folder:
+    with output_folder(Path(destdir), store.DESCRIPTION) as folder:
         screen = Screen.open(bitext.languages, options.any_language)
         size = options.sample or SAMPLES[options.scorer]
         supervision = Supervision.sample(bitext.pairs(), screen, size, options.seed)
@@ -30,9 +30,9 @@ def train(bitext: Bitext, destdir: Location, options: TrainingOptions | None = N
 
 def _learn(supervision: Supervision, options: TrainingOptions) -> Scorer:
     if options.scorer == "fast":
-        from docctx.divergence.fast.scorer import FastScorer
+        from docctx.divergence.fast.learning import learn_fast_scorer
 
-        return FastScorer.learn(supervision)
+        return learn_fast_scorer(supervision)
     if options.scorer == "paper":
         from docctx.divergence.paper.network import SIZES
         from docctx.divergence.paper.scorer import PaperScorer

@@ -2,29 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import log, log1p
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from docctx.alignment import Floats, WordAligner
+from docctx.alignment.grid import Pair, batches
+from docctx.divergence.fast.order import Jumps
+from docctx.divergence.fast.sentences import Sentences
 from docctx.divergence.words import TextPair, negations, stem, stems
+from docctx.encoding.sequences import Ids
 
 LINKED = 0.3
 TRANSLATED = 0.05
-WINDOW = np.ones(4)
+WINDOW = 4
 ENDS = (".", "?", "!")
 
 
 class Comparison(NamedTuple):
-    features: list[float]
-    missed: list[Floats]
-    """For each word of each side, from 0 to 1: how surely it should have had a counterpart and has none."""
+    """Of several pairs."""
+
+    pairs: Sequence[TextPair]
+    features: Floats
+    """[pairs, features]"""
+    missed: list[list[Floats]]
+    """By side, pair and word, from 0 to 1: how surely it should have had a counterpart and has none."""
+    jumps: Jumps
 
 
 @dataclass(frozen=True)
 class Language:
-    index: dict[str, int]
     reliability: Floats
     """How often a word has a counterpart. The last entry is for unknown words."""
     information: Floats
@@ -32,12 +40,10 @@ class Language:
 
     @classmethod
     def of(cls, dictionary: WordAligner, side: int, code: str) -> "Language":
-        tokens = (dictionary.source_tokens, dictionary.target_tokens)[side]
         frequency = np.append((dictionary.source_frequency, dictionary.target_frequency)[side], 1)
         ids = np.divmod(dictionary.keys, len(dictionary.target_tokens))[side]
         links = np.bincount(ids, dictionary.counts, len(frequency))
         return cls(
-            {token: index for index, token in enumerate(tokens) if token},
             np.minimum((links + 0.6) / (frequency + 1), 1),
             np.log(frequency.sum() / frequency) / log(frequency.sum()),
             frozenset(map(stem, negations(code))),
@@ -50,16 +56,26 @@ class Comparer:
         self._languages = [Language.of(dictionary, side, code) for side, code in enumerate(languages)]
 
     def compare(self, pairs: Sequence[TextPair]) -> Iterator[Comparison]:
-        stemmed = [(stems(source), stems(target)) for source, target in pairs]
-        tables = self.dictionary.probabilities(stemmed), self.dictionary.posteriors(stemmed)
-        for pair, words, (forward, backward), links in zip(pairs, stemmed, *tables, strict=True):
-            translations = np.maximum(forward, backward)
-            source, source_missed = _side(self._languages[0], words[0], links, translations)
-            target, target_missed = _side(self._languages[1], words[1], links.T, translations.T)
-            features = [*self._surface(pair, words), *source, *target, *map(max, source, target)]
-            yield Comparison(features, [source_missed, target_missed])
+        done = 0
+        for words in batches((stems(source), stems(target)) for source, target in pairs):
+            yield self._compare_batch(pairs[done : done + len(words)], words)
+            done += len(words)
 
-    def _surface(self, pair: TextPair, words: Sequence[Sequence[str]]) -> list[float]:
+    def _compare_batch(self, pairs: Sequence[TextPair], words: Sequence[Pair]) -> Comparison:
+        cells = self.dictionary.cells(words)
+        links, translations = self.dictionary.links(cells), np.maximum(cells.forward, cells.backward)
+        sentences = [Sentences(pair[side] for pair in words) for side in (0, 1)]
+        (source, source_missed), (target, target_missed) = (
+            _side(
+                self._languages[side], sentences[side], cells.ids[side], cells.grid[side], links, translations
+            )
+            for side in (0, 1)
+        )
+        surface = list(map(self._surface, pairs, words))
+        features = np.column_stack([surface, source, target, np.maximum(source, target)])
+        return Comparison(pairs, features, [source_missed, target_missed], Jumps.of(words, cells.grid, links))
+
+    def _surface(self, pair: TextPair, words: Pair) -> list[float]:
         lengths = [log(len(pair[0]) / len(pair[1])), log(len(words[0]) / len(words[1]))]
         size = log(len(words[0]) + len(words[1]))
         numbers = [set(filter(str.isdecimal, side)) for side in words]
@@ -78,29 +94,27 @@ class Comparer:
 
 
 def _side(
-    language: Language, words: Sequence[str], links: Floats, translations: Floats
-) -> tuple[list[float], Floats]:
-    """`links` and `translations` are [words, words of the other side]."""
-    ids = np.array([language.index.get(word, -1) for word in words])
-    count, fertility, best = len(words), links.sum(1), translations.max(1)
-    expected = language.reliability[ids]
+    language: Language, sentences: Sentences, ids: Ids, owners: Ids, links: Floats, translations: Floats
+) -> tuple[Floats, list[Floats]]:
+    """`ids` are for the words of this side. `owners`, `links` and `translations` are for the cells."""
+    count, fertility, best = sentences.lengths, np.bincount(owners, links), np.zeros(len(ids), np.float32)
+    np.maximum.at(best, owners, translations)
+    expected, information = language.reliability[ids], language.information[ids]
     missed = expected * np.maximum(1 - fertility, 0)
-    information = language.information[ids]
-    lost = missed * information
-    unlinked = (fertility < LINKED).tobytes()
+    lost, unlinked = missed * information, fertility < LINKED
     features = [
-        np.count_nonzero(best < TRANSLATED) / count,
-        -np.log(best + 1e-3).sum() / count,
-        unlinked.count(1) / count,
-        log1p(unlinked.count(1)),
-        log1p(max(map(len, unlinked.split(b"\0")))),
-        max(map(len, unlinked.split(b"\1"))) / count,
-        *sorted([0, 0, *fertility.tolist()])[-3:],
-        np.count_nonzero(ids < 0) / count,
-        lost.sum() / (expected @ information + 1e-3),
-        log1p(lost.sum()),
-        lost.max(),
-        np.convolve(lost, WINDOW).max(),
-        np.convolve(missed, WINDOW).max(),
+        sentences.sum(best < TRANSLATED) / count,
+        -sentences.sum(np.log(best + 1e-3)) / count,
+        sentences.sum(unlinked) / count,
+        np.log1p(sentences.sum(unlinked)),
+        np.log1p(sentences.longest_run(unlinked)),
+        sentences.longest_run(~unlinked) / count,
+        *sentences.largest(fertility, 3),
+        sentences.sum(ids < 0) / count,
+        sentences.sum(lost) / (sentences.sum(expected * information) + 1e-3),
+        np.log1p(sentences.sum(lost)),
+        sentences.max(lost),
+        sentences.heaviest_window(lost, WINDOW),
+        sentences.heaviest_window(missed, WINDOW),
     ]
-    return features, missed
+    return np.column_stack(features), np.split(missed, sentences.starts[1:])

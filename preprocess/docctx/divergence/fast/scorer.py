@@ -1,57 +1,56 @@
 """The fast scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from docctx.alignment import WordAligner
+from docctx.alignment import Floats, WordAligner
 from docctx.divergence.fast.classifier import Classifier
-from docctx.divergence.fast.features import Comparer
-from docctx.divergence.store import read_arrays
-from docctx.divergence.supervision import Supervision
+from docctx.divergence.fast.copying import CopyCheck
+from docctx.divergence.fast.features import Comparer, Comparison
+from docctx.divergence.fast.order import in_order
 from docctx.divergence.verdict import Verdict, marked_words
 from docctx.divergence.words import TextPair, stretches
+from docctx.storage import read_arrays
 
 MISSED = 0.4
-SUSPECT = 0.25
 
 
 @dataclass(frozen=True)
 class FastScorer:
     comparer: Comparer
     classifier: Classifier
-
-    @classmethod
-    def learn(cls, supervision: Supervision) -> "FastScorer":
-        comparer = Comparer(supervision.dictionary, supervision.languages)
-        examples = supervision.examples(supervision.unseen)
-        pairs, labels = [found.pair for found in examples], np.array([found.label == 1 for found in examples])
-        features = np.array([found.features for found in comparer.compare(pairs)])
-        # The corpus has divergent pairs too. Those that a first classifier sees through are no examples.
-        trusted = ~labels | (Classifier.fit(features, labels).probabilities(features) > SUSPECT)
-        return cls(comparer, Classifier.fit(features[trusted], labels[trusted]))
+    moves: Floats | None
+    """For the check of order. Format 1 has none: its scorers check neither order nor copying."""
 
     def judge(self, pairs: Sequence[TextPair], words: bool = False) -> list[Verdict]:
-        comparisons = list(self.comparer.compare(pairs))
-        scores = self.classifier.probabilities(np.array([found.features for found in comparisons])).tolist()
-        if not words:
-            return list(map(Verdict, scores))
-        verdicts = []
-        for pair, score, found in zip(pairs, scores, comparisons, strict=True):
+        return [verdict for found in self.comparer.compare(pairs) for verdict in self._verdicts(found, words)]
+
+    def _verdicts(self, found: Comparison, words: bool) -> Iterator[Verdict]:
+        scores = self.classifier.probabilities(found.features)
+        if self.moves is not None:
+            scores *= in_order(found.jumps, self.moves) * list(map(self._copies.translated, found.pairs))
+        for pair, score, *missed in zip(found.pairs, scores.tolist(), *found.missed, strict=True):
             source, target = (
-                marked_words(text, stretches(text), missed > MISSED)
-                for text, missed in zip(pair, found.missed, strict=True)
+                marked_words(text, stretches(text), own > MISSED) if words else []
+                for text, own in zip(pair, missed, strict=True)
             )
-            verdicts.append(Verdict(score, (source, target)))
-        return verdicts
+            yield Verdict(score, (source, target))
+
+    @cached_property
+    def _copies(self) -> CopyCheck:
+        return CopyCheck(self.comparer.dictionary)
 
     def save(self, folder: Path) -> None:
         self.comparer.dictionary.save(folder / "dictionary.npz")
-        np.savez(folder / "classifier.npz", **self.classifier._asdict())
+        moves = {} if self.moves is None else {"moves": self.moves}
+        np.savez(folder / "classifier.npz", **self.classifier._asdict(), **moves)
 
     @classmethod
     def load(cls, folder: Path, languages: Sequence[str]) -> "FastScorer":
         comparer = Comparer(WordAligner.load(folder / "dictionary.npz"), languages)
-        return cls(comparer, Classifier(**read_arrays(folder / "classifier.npz")))
+        arrays = read_arrays(folder / "classifier.npz")
+        return cls(comparer, Classifier(arrays["weights"], arrays["bias"]), arrays.get("moves"))

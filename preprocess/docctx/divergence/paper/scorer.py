@@ -11,18 +11,19 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from docctx.divergence.fast.scorer import FastScorer
+from docctx.divergence.fast.learning import learn_fast_scorer
 from docctx.divergence.paper.embeddings import Embeddings
 from docctx.divergence.paper.network import InteractionNetwork, Size
-from docctx.divergence.store import read_arrays
 from docctx.divergence.supervision import Supervision
 from docctx.divergence.verdict import Verdict
 from docctx.divergence.words import TextPair
 from docctx.preparation.progress import line_progress
+from docctx.storage import read_arrays
 
 logger = logging.getLogger(__name__)
 
 MOST_WORDS = 96
+WIDEST, DEEPEST = 512, 8
 BATCH_PAIRS = 32
 LEARNING_RATE = 2e-3
 TRUSTED_SHARE = 0.7
@@ -98,6 +99,10 @@ class PaperScorer:
         arrays = read_arrays(folder / "network.npz")
         sizes, words = json.loads(arrays.pop("settings").tobytes())
         embeddings, size = Embeddings(words, arrays.pop("vectors")), Size(*sizes)
+        # The sizes are allocated before any weight is compared with them.
+        widths = *embeddings.vectors.shape[1:], size.embedding, size.state, *size.filters
+        if max(widths) > WIDEST or len(size.filters) > DEEPEST:
+            raise ValueError
         network = InteractionNetwork(torch.from_numpy(embeddings.table()), size)
         network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
         return cls(embeddings, size, network.to(device))
@@ -105,7 +110,7 @@ class PaperScorer:
 
 def _trusted(supervision: Supervision) -> list[TextPair]:
     """A corpus has divergent pairs of its own, which would teach the network to accept them."""
-    scores = [verdict.score for verdict in FastScorer.learn(supervision).judge(supervision.pairs)]
+    scores = [verdict.score for verdict in learn_fast_scorer(supervision).judge(supervision.pairs)]
     lowest = np.quantile(scores, 1 - TRUSTED_SHARE)
     return [pair for pair, score in zip(supervision.pairs, scores, strict=True) if score >= lowest]
 

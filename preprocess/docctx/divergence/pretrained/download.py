@@ -1,67 +1,65 @@
-"""Finding an encoder's files."""
+"""An encoder's files: finding them, fetching them and checking them."""
 
+import hashlib
 import json
-from dataclasses import asdict, dataclass
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from docctx.divergence.store import KIND, VERSION
-from docctx.errors import BackendError, InputError, OptionError
+from docctx.errors import BackendError, InputError
 from docctx.passage import digest
-from docctx.storage import read_json, write_json
+from docctx.storage import atomic_path, cache_folder
 
 LABSE = "sentence-transformers/LaBSE"
-NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
+CONFIG, TOKENIZER, WEIGHTS = NEEDED = "config.json", "tokenizer.json", "model.safetensors"
 POOLING, PROJECTION = "1_Pooling/config.json", "2_Dense/model.safetensors"
+FILES = (*NEEDED, POOLING, PROJECTION)
+"""All that is ever fetched or read. None can hold code."""
+SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
-@dataclass(frozen=True)
-class Source:
-    """The encoder that a head was fitted to."""
+def from_hub(name: str, revision: str, files: Collection[str], may_fetch: bool) -> Path | None:
+    """The folder in Hugging Face's cache. None if it is not there, and may not be fetched.
 
-    name: str
-    """On the hub. A folder is not named, since a scorer reads nothing outside its own unless told."""
-    fingerprint: str
+    With a commit as `revision`, and its `files`, the hub is asked only for what the cache lacks.
+    """
+    from huggingface_hub import hf_hub_download, snapshot_download
 
-    @classmethod
-    def find(cls, name: str) -> tuple["Source", Path]:
-        folder = encoder_folder(name)
-        return cls("" if Path(name).is_dir() else name, _fingerprint(folder)), folder
-
-    def locate(self, name: str | None) -> Path:
-        if not name and not self.name:
-            raise OptionError("this scorer was trained on an encoder in a folder; name it with --encoder")
-        folder = encoder_folder(name) if name else encoder_folder(self.name, hub_only=True)
-        if _fingerprint(folder) != self.fingerprint:
-            raise OptionError(
-                f"{name or folder} is not {self.name or 'the encoder'}, for which the scorer was made; "
-                "fit one to it with docctx-filter train --scorer pretrained --encoder"
-            )
-        return folder
-
-    def save(self, folder: Path) -> None:
-        write_json(folder / "encoder.json", KIND, VERSION, asdict(self))
-
-    @classmethod
-    def load(cls, folder: Path) -> "Source":
-        return cls(**read_json(folder / "encoder.json", KIND, VERSION))
+    try:
+        if not files:
+            return Path(snapshot_download(name, allow_patterns=list(FILES), local_files_only=not may_fetch))
+        paths = {
+            file: hf_hub_download(name, file, revision=revision or None, local_files_only=not may_fetch)
+            for file in files
+        }
+        return Path(paths[WEIGHTS]).parent
+    except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
+        if not may_fetch:
+            return None
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise BackendError(
+            f"{name} is no folder and cannot be fetched from Hugging Face ({cause}); "
+            "check the name, the network and the disk, or give --encoder a folder that holds it"
+        ) from None
 
 
-def _fingerprint(folder: Path) -> str:
-    """Of the last megabyte of weights: hashing gigabytes would delay every run."""
-    with (folder / NEEDED[-1]).open("rb") as file:
-        file.seek(max(0, file.seek(0, 2) - 2**20))
-        return digest(file.read())
-
-
-def encoder_folder(name: str, hub_only: bool = False) -> Path:
-    """A folder, or a model of the Hugging Face hub, which is asked only if the cache lacks it."""
-    folder = Path(name).resolve() if Path(name).is_dir() and not hub_only else _download(name)
+def checksums(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file. Refuses a folder that holds no usable encoder."""
     if missing := [file for file in NEEDED if not (folder / file).is_file()]:
-        raise InputError(f"{name} has no {missing[0]}; an encoder needs {', '.join(NEEDED)}")
-    if (kind := read_config(folder / "config.json").get("model_type")) not in ("bert", "xlm-roberta"):
-        raise InputError(f"{name} is of type {kind}; give a BERT or XLM-R encoder")
-    return folder
+        raise InputError(f"{folder} has no {missing[0]}; an encoder needs {', '.join(NEEDED)}")
+    found = {file: _sha256(folder / file) for file in FILES if (folder / file).is_file()}
+    for file, checksum in found.items():
+        # The hub's client names a large file in its cache by the published checksum, but checks only its size.
+        blob = (folder / file).readlink() if (folder / file).is_symlink() else Path()
+        if blob.parent.name == "blobs" and SHA256.fullmatch(blob.name) and blob.name != checksum:
+            raise InputError(
+                f"{(folder / file).resolve()} was damaged in its download; delete it and run again"
+            )
+    if (kind := read_config(folder / CONFIG).get("model_type")) not in ("bert", "xlm-roberta"):
+        raise InputError(f"{folder} is of type {kind!r}; give a BERT or XLM-R encoder")
+    return found
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -71,19 +69,17 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged; download the encoder again") from None
 
 
-def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-    try:
-        if isinstance(weights := try_to_load_from_cache(name, NEEDED[-1]), str):
-            folder = Path(weights).parent
-            modules = (folder / "modules.json").read_text() if (folder / "modules.json").exists() else ""
-            wanted = [*NEEDED, *(file for file in (POOLING, PROJECTION) if file.split("/")[0] in modules)]
-            if modules and all((folder / file).exists() for file in wanted):
-                return folder
-        return Path(snapshot_download(name, allow_patterns=[*NEEDED, "modules.json", POOLING, PROJECTION]))
-    except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
-        raise BackendError(
-            f"{name} is no folder and cannot be fetched from Hugging Face ({type(error).__name__}); "
-            "check the name and the network, or give --encoder a folder that holds it"
-        ) from None
+def _sha256(path: Path) -> str:
+    """Remembered until the file is touched, since hashing gigabytes would delay every run."""
+    status = path.stat()
+    stamp = repr((path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    memo, is_large = cache_folder() / "checksums" / digest(stamp), status.st_size > 2**23
+    with suppress(OSError, ValueError):
+        if is_large and SHA256.fullmatch(known := memo.read_text()):
+            return known
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    if is_large:
+        with suppress(OSError), atomic_path(memo, durable=False) as partial:
+            partial.write_text(checksum)
+    return checksum

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from docctx.divergence.pretrained.download import POOLING, PROJECTION, read_config
+from docctx.divergence.pretrained.download import CONFIG, POOLING, PROJECTION, TOKENIZER, WEIGHTS, read_config
 from docctx.divergence.pretrained.linear import linear
 from docctx.divergence.words import Stretch
 from docctx.errors import InputError
@@ -82,10 +82,10 @@ class Layer:
 
 class Encoder:
     def __init__(self, folder: Path, device: str = "cpu") -> None:
-        config, self._device = read_config(folder / "config.json"), device
+        config, self._device = read_config(folder / CONFIG), device
         self._epsilon = config.get("layer_norm_eps", 1e-12)
         try:
-            weights = Weights(folder / "model.safetensors", device)
+            weights = Weights(folder / WEIGHTS, device)
             self._words = weights.table("embeddings.word_embeddings")
             first = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
             positions = weights.table("embeddings.position_embeddings")[first:]
@@ -99,14 +99,19 @@ class Encoder:
             self._projection = (
                 Weights(folder / PROJECTION, device).affine("linear") if has_projection else None
             )
-        except (SafetensorError, KeyError) as error:
-            raise InputError(f"{folder} is damaged or no BERT encoder ({error}); download it again") from None
+        except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{folder} is damaged or no BERT encoder ({cause}); download it again") from None
+        if len(self.layers) < 2:
+            raise InputError(
+                f"{folder} has one layer, and words are compared below the last; give a deeper encoder"
+            )
         pooling = read_config(folder / POOLING) if (folder / POOLING).exists() else {}
         self._pools_first = pooling.get("pooling_mode_cls_token", False)
         try:
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         except Exception:  # The library raises nothing narrower.
-            raise InputError(f"{folder / 'tokenizer.json'} is damaged; download it again") from None
+            raise InputError(f"{folder / TOKENIZER} is damaged; download it again") from None
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(min(MOST_PIECES, len(self._positions)))
         self._tokenizer.encode_special_tokens = True  # A user's own "[SEP]" is text.

@@ -1,6 +1,6 @@
 """How well each piece of a pair is matched on the other side, at several depths of the encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
@@ -47,18 +47,23 @@ class Space:
     """[width, DIRECTIONS]: the principal ones of a middle layer."""
 
     @classmethod
-    def of(cls, readings: Sequence[Reading]) -> "Space":
-        total = torch.stack([reading.states.sum(1) for reading in readings]).sum(0)
-        centres = total / sum(len(reading.ids) for reading in readings)
-        states = torch.cat([reading.states[TOPIC_TAP] for reading in readings[::5]]) - centres[TOPIC_TAP]
+    def of(cls, readings: Iterable[Reading]) -> "Space":
+        sums, sample, pieces = [], [], 0
+        for number, reading in enumerate(readings):
+            sums.append(reading.states.sum(1))
+            sample += [reading.states[TOPIC_TAP].clone()] if number % 5 == 0 else []
+            pieces += len(reading.ids)
+        centres = torch.stack(sums).sum(0) / pieces
+        states = torch.cat(sample) - centres[TOPIC_TAP]
         variances, directions = torch.linalg.eigh(states.T @ states / len(states))
         scaled = (directions / (2 * variances.clamp(min=1e-6).sqrt()))[:, -DIRECTIONS:]
         return cls(centres, functional.pad(scaled, (0, DIRECTIONS - scaled.shape[1])))
 
-    def compare(self, pairs: Sequence[TextPair], readings: Sequence[Reading]) -> Evidence:
+    def compare(self, pairs: Sequence[TextPair], readings: Iterable[Reading]) -> Evidence:
         """`readings` are those of source, target, next source."""
         pieces, meanings, wholes = [], [], []
-        for pair, source, target in zip(pairs, readings[::2], readings[1::2], strict=True):
+        in_turn = iter(readings)
+        for pair, source, target in zip(pairs, in_turn, in_turn, strict=True):
             states = [reading.states - self.centres[:, None] for reading in (source, target)]
             cosines = functional.normalize(states[0], dim=2) @ functional.normalize(states[1], dim=2).mT
             links = (SHARPNESS * cosines).softmax(1) * (SHARPNESS * cosines).softmax(2)

@@ -1,27 +1,31 @@
 """The pretrained scorer."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import nan
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import torch
 
-from docctx.divergence.pretrained.download import LABSE, Source
+from docctx.corpus.arrivals import filled
+from docctx.divergence.pretrained.download import LABSE
 from docctx.divergence.pretrained.encoder import Encoder, Reading
 from docctx.divergence.pretrained.evidence import Space, taps
 from docctx.divergence.pretrained.head import Head
-from docctx.divergence.store import read_arrays
+from docctx.divergence.pretrained.source import Source
+from docctx.divergence.pretrained.spill import SpilledReadings
 from docctx.divergence.supervision import Supervision
 from docctx.divergence.synthetic import Example
 from docctx.divergence.verdict import Verdict, marked_words
 from docctx.divergence.words import Stretch, TextPair, stretches
 from docctx.preparation.progress import line_progress
+from docctx.storage import cache_folder, read_arrays
 
-PAIRS_AT_ONCE = 128
+CHARACTERS_AT_ONCE = 40_000
 UNMATCHED = 0.1
 """Low, since real additions are subtler than synthetic ones. It marks 3% of the words of equivalent pairs."""
 
@@ -45,30 +49,27 @@ class PretrainedScorer:
         """In each group of examples, both classes weigh the same, so that 0.5 is the threshold between them."""
         source, folder = Source.find(name)
         encoder, pairs = Encoder(folder, device), [example.pair for example in examples]
-        known: dict[str, Reading] = {}
         texts = list(dict.fromkeys(chain(*pairs)))
-        with line_progress("encoding", len(texts)) as progress:
-            for first in range(0, len(texts), 2 * PAIRS_AT_ONCE):
-                batch = texts[first : first + 2 * PAIRS_AT_ONCE]
-                known.update(zip(batch, encoder.read(batch, taps(len(encoder.layers))), strict=True))
-                progress.update(len(batch))
-        space, readings = Space.of(list(known.values())), [known[text] for text in chain(*pairs)]
-        unmatched = [
-            _piece_label(example, side, start)
-            for example in examples
-            for side, text in enumerate(example.pair)
-            for start, _ in known[text].offsets
-        ]
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=cache_folder()) as file:
+            known = SpilledReadings(file, _read_all(encoder, texts))
+            space = Space.of(known[text] for text in texts)
+            evidence = space.compare(pairs, (known[text] for text in chain(*pairs)))
+            unmatched = [
+                _piece_label(example, side, start)
+                for example in examples
+                for side, text in enumerate(example.pair)
+                for start, _ in known[text].offsets
+            ]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             head = Head()
-        head.fit(space.compare(pairs, readings), *_balanced(examples, weights), torch.tensor(unmatched))
+        head.fit(evidence, *_balanced(examples, weights), torch.tensor(unmatched))
         return cls(source, encoder, space, head)
 
     def judge(self, pairs: Sequence[TextPair], words: bool = False) -> list[Verdict]:
         verdicts: list[Verdict] = []
-        for first in range(0, len(pairs), PAIRS_AT_ONCE):
-            batch = pairs[first : first + PAIRS_AT_ONCE]
+        for batch in filled(pairs, CHARACTERS_AT_ONCE, lambda pair: len(pair[0]) + len(pair[1])):
             texts = list(chain(*batch))
             readings = self.encoder.read(texts, taps(len(self.encoder.layers)))
             evidence = self.space.compare(batch, readings)
@@ -90,6 +91,13 @@ class PretrainedScorer:
         head.load_state_dict(tensors)
         source = Source.load(folder)
         return cls(source, Encoder(source.locate(encoder), device), space, head)
+
+
+def _read_all(encoder: Encoder, texts: Sequence[str]) -> Iterator[tuple[str, Reading]]:
+    with line_progress("encoding", len(texts)) as progress:
+        for batch in filled(texts, CHARACTERS_AT_ONCE, len):
+            yield from zip(batch, encoder.read(batch, taps(len(encoder.layers))), strict=True)
+            progress.update(len(batch))
 
 
 def _balanced(examples: Sequence[Example], weights: Sequence[float]) -> tuple[torch.Tensor, torch.Tensor]:

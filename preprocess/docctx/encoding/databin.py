@@ -61,12 +61,6 @@ def _source_sizes(vocabulary: Vocabulary) -> list[int]:
     return [len(vocabulary.source_symbols), *factors]
 
 
-def append(path: Path, array: Ids, dtype: str) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with path.open("ab") as file:
-        file.write(array.astype(dtype).tobytes())
-
-
 def write_manifest(folder: Path, sets: list[StoredSet]) -> None:
     write_json(folder / MANIFEST, KIND, VERSION, {"sets": [asdict(stored) for stored in sets]})
 

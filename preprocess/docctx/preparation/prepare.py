@@ -8,12 +8,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from docctx.annotator import Rendering
 from docctx.corpus.folder import ParallelFiles, find_files
-from docctx.corpus.keep import read_keep_file
-from docctx.encoding import databin
+from docctx.encoding.databin import MANIFEST
 from docctx.encoding.encoder import FOLDER, TextEncoder
 from docctx.encoding.pieces import Pieces, learn_pieces
 from docctx.encoding.vocabulary import Vocabulary, frequent_values
@@ -30,6 +27,7 @@ from docctx.preparation.progress import line_progress
 from docctx.preparation.summary import Summary
 from docctx.preparation.survey import survey
 from docctx.preparation.training_text import CorpusText
+from docctx.preparation.writing import write_sets
 from docctx.storage import cache_folder, output_folder
 from docctx.storage.model_dirs import vouch_for
 
@@ -54,7 +52,7 @@ def prepare(
     base = TextEncoder.load(like) if like else None
     options = options or (base.pipeline.options if base else AnnotationOptions())
     vouch_for(options.model_dir)
-    with output_folder(Path(destdir), databin.MANIFEST) as folder, start_workers(workers, dask) as pool:
+    with output_folder(Path(destdir), MANIFEST) as folder, start_workers(workers, dask) as pool:
         pipeline = Pipeline(options, folder / FOLDER)
         sets = _find_sets(corpora, back_translated, parse_pairs(pairs), pipeline)
         found = survey(sets, with_context=bool(options.coref or options.topics or options.context))
@@ -89,7 +87,7 @@ def prepare(
 
         encoder = TextEncoder(pipeline, _vocabulary(pieces, targets, values, pipeline), known)
         encoder.save(folder)
-        return _write_sets(sets, found.lines, encoder.vocabulary, jobs, pool)
+        return write_sets(sets, found.lines, encoder.vocabulary, jobs, pool)
 
 
 def _find_sets(
@@ -159,46 +157,3 @@ def _vocabulary(
     if pipeline.options.context:
         factors["context"] = [str(distance + 1) for distance in range(pipeline.options.context)]
     return Vocabulary(pieces, targets, tags, factors)
-
-
-def _write_sets(
-    sets: Sequence[ParallelFiles], lines: Sequence[int], vocabulary: Vocabulary, jobs: Jobs, pool: Workers
-) -> Summary:
-    summary, stored_sets, id_type = Summary(vocabulary), [], databin.id_type(vocabulary)
-    with line_progress("encoding", sum(lines)) as progress:
-        for number, (files, count) in enumerate(zip(sets, lines, strict=True)):
-            pairs = list(map("-".join, files.pairs))
-            stored = databin.StoredSet(
-                files.corpus,
-                files.split,
-                number,
-                count,
-                pairs,
-                files.sources,
-                files.targets,
-                files.back_translated,
-                list(map("-".join, files.keep_files)),
-            )
-            path, written = partial(stored.path, jobs.folder), 0
-            for block in pool.map(partial(jobs.encode, files.sources, files.targets), files.blocks()):
-                for role, side in (("source", block.sources), ("target", block.targets)):
-                    for language, encoded in side.items():
-                        databin.append(path(role, language, "ids"), encoded.rows, id_type)
-                        databin.append(path(role, language, "lengths"), encoded.lengths, databin.LENGTH_TYPE)
-                for language, lengths in block.sentence_lengths.items():
-                    databin.append(path("source", language, "own"), lengths, databin.LENGTH_TYPE)
-                summary.add(files, written, block)
-                written += len(lengths)
-                progress.update(len(lengths))
-            if written != count:
-                raise InputError(f"{files.sides[0].name} changed while it was being read; run again")
-            for pair, keep_file in zip(
-                stored.selected if count else (), files.keep_files.values(), strict=False
-            ):
-                kept = read_keep_file(keep_file, count)
-                databin.append(path("pair", pair, "keep"), kept.view(np.uint8), "u1")
-                has_text = np.fromfile(path("source", pair.split("-")[0], "own"), databin.LENGTH_TYPE) > 0
-                summary.deselected[files.corpus, pair] += int((has_text & ~kept).sum())
-            stored_sets += [stored] * bool(count)
-    databin.write_manifest(jobs.folder, stored_sets)
-    return summary

@@ -42,7 +42,7 @@ def fetch(folder, address, checksum, members):
 
 def check(archive, checksum):
     """Against an MD5 or a SHA-256. Without either, only the archive's own CRC tells of damage."""
-    name = "MD5" if len(checksum) == 32 else "SHA256"
+    name = "SHA256" if checksum == "-" or len(checksum) == 64 else "MD5"
     archive.seek(0)
     found = file_digest(archive, name.lower()).hexdigest()
     archive.seek(0)

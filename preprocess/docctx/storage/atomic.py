@@ -39,16 +39,14 @@ def atomic_path(path: Path, durable: bool = True) -> Iterator[Path]:
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A temporary folder. If its process is killed, the next one in the same `parent` removes it."""
-    with staged(parent / "scratch") as folder:
-        folder.mkdir()
+    with _staging_folder(parent / "scratch") as staging:
+        (folder := staging / "scratch").mkdir()
         yield folder
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a name on the file system of `path`. Whatever is still under it afterwards is removed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned(path)
     try:
         with _staging_folder(path) as staging:
             yield staging / path.name
@@ -88,6 +86,8 @@ def _exchange(one: Path, other: Path) -> bool:
 
 @contextmanager
 def _staging_folder(path: Path) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(path)
     while True:
         staging = path.with_name(f".partial-{uuid4().hex[:8]}-{path.name}")
         try:

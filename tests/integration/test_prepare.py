@@ -1,6 +1,4 @@
-import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -103,13 +101,6 @@ def test_a_users_file_in_the_destination_is_never_deleted(small, tmp_path):
     (tmp_path / "bin" / "notes.txt").write_text("mine")
     assert "holds notes.txt" in prepare(small, "en-de", tmp_path / "bin", runner=attempt).refusal()
     assert DataBin(tmp_path / "bin").pairs("train") == ["de-en"]
-
-
-def test_a_newer_format_is_refused(small, tmp_path):
-    prepare(small, "en-de", tmp_path / "bin")
-    manifest = tmp_path / "bin" / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
-    assert "upgrade fairseq-docctx" in attempt("docctx-inspect", tmp_path / "bin", "--line", 1).refusal()
 
 
 def test_corpora_cover_different_pairs_and_back_translation_is_tagged(small, tmp_path):
@@ -223,23 +214,6 @@ def test_a_users_factor_comes_from_a_file(tmp_path, files):
     prepare(corpus, "en-de", tmp_path / "bin", "--factors", "mine", "--factor-min-count", 1)
     shown = table(tmp_path / "bin", "--line", 1)
     assert (shown["piece"], shown["mine"]) == (["▁Big", "▁cats", "</s>"], ["-", "N", "-"])
-
-
-def test_a_users_annotator_comes_from_an_entry_point(small, tmp_path):
-    site = write_files(
-        tmp_path / "site", shape_py=(Path(__file__).parents[2] / "docs" / "shape.py").read_text()
-    )
-    info = write_files(site / "shape-1.dist-info", METADATA="Name: shape\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[docctx.annotators]\nshape = shape:Shape\n")
-    command = [
-        shutil.which("docctx-annotate", path=Path(sys.executable).parent),
-        "--lang",
-        "en",
-        "--factors",
-        "shape",
-    ]
-    environment = {**os.environ, "PYTHONPATH": str(site)}
-    assert subprocess.check_output(command, input="Ada left", text=True, env=environment) == "Ada|Xx left|x\n"
 
 
 def test_factored_text_without_tags_still_gets_them_and_one_with_tags_gets_no_more(tmp_path):

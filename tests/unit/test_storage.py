@@ -137,8 +137,8 @@ def test_a_pipe_is_not_replaced(tmp_path):
         write_file(tmp_path / "pipe", "new")
 
 
-def test_the_released_inventory_with_checksums_still_opens():
-    inventory = Inventory(ROOT / "tests/samples/format-1/inventory-2")
+def test_the_sample_inventory_with_checksums_still_opens():
+    inventory = Inventory(ROOT / "tests/samples/format-2/inventory")
     inventory.check("a.json", "data")
     assert inventory.checksums.keys() == {"a.json", "data/b"} and all(inventory.checksums.values())
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from queue import Queue
 from threading import Thread
@@ -24,6 +24,8 @@ FIRST_WINDOW, WINDOW = 16, 1024
 """Lines that are sorted by length together. The first windows are small, so that output begins at once."""
 LONGEST_WAIT = 10_000
 """An annotation that looks ahead waits for the end of the document, or for this many of its lines."""
+SUBMITTED_TOKENS = 200_000
+"""A token that waits in the engine takes nearly a kilobyte. Only very long lines or documents have more."""
 
 
 class Translator:
@@ -121,10 +123,14 @@ class Translator:
         ]
 
     def _submit(self, rows: Sequence[Row], lines: Sequence[Sequence[Ids]]) -> Callable[[], list[str]]:
-        wait = self.engine.submit(list(chain.from_iterable(lines)), self.beam, self.batch_size)
+        portions = filled(chain.from_iterable(lines), SUBMITTED_TOKENS, len)
+        waits = (self.engine.submit(portion, self.beam, self.batch_size) for portion in portions)
+        first = next(waits, list)
 
         def texts() -> list[str]:
-            outputs, decode = iter(wait()), self.encoder.vocabulary.pieces.decode
+            # Each portion is submitted before the one ahead of it is waited for.
+            outputs = (output for wait, _ in pairwise(chain([first], waits, [list])) for output in wait())
+            decode = self.encoder.vocabulary.pieces.decode
             return [decode(chain.from_iterable(islice(outputs, len(parts)))) for parts in lines]
 
         return texts

@@ -129,6 +129,16 @@ def test_where_windows_end_does_not_change_a_long_documents_topics(received, mon
     assert received(lines) == whole and len({source[0][0] for source in whole[:10]}) == 2
 
 
+def test_a_long_line_goes_to_the_engine_in_portions_and_comes_back_whole(translator, monkeypatch):
+    lines = [TWO_LINES[0], " ".join(TWO_LINES * 20), "", TWO_LINES[0]]
+    at_once, sizes, submit = translator.translate(lines), [], translator.engine.submit
+    monkeypatch.setattr(translating, "SUBMITTED_TOKENS", 50)
+    monkeypatch.setattr(
+        translator.engine, "submit", lambda s, *rest: sizes.append(len(s)) or submit(s, *rest)
+    )
+    assert translator.translate(lines) == at_once and len(sizes) > 5
+
+
 def test_a_file_of_a_corpus_has_the_documents_of_the_docids_beside_it(tmp_path):
     write_files(tmp_path, test_EN="\n".join(TWO_LINES), other_en="\n".join(TWO_LINES), test_docids="a\nb\n")
     for command in (

@@ -45,7 +45,7 @@ def test_a_sentence_past_the_limit_is_refused(tmp_path):
     text = ["a", "a\r" * MAX_SENTENCE_CHARACTERS]
     write_files(tmp_path, text="\n".join(text))
     for side in (Side("en", tmp_path / "text"), GivenSide("en", lines=text)):
-        with pytest.raises(InputError, match=r"text, line 2: 9,999,999 characters, .* carriage returns"):
+        with pytest.raises(InputError, match=r"text, line 2: 3,999,999 characters, .* carriage returns"):
             list(side.segments())
 
 

@@ -26,6 +26,7 @@ class Pipeline:
         self.options = options
         self.annotators = {annotator.name: annotator for annotator in build_annotators(options, folder)}
         self.renderings = {name: annotator.rendering for name, annotator in self.annotators.items()}
+        self._supported: dict[tuple[str, str], bool] = {}
 
     @cached_property
     def analyser(self) -> Analyser:
@@ -76,6 +77,7 @@ class Pipeline:
         for annotator in self.annotators.values():
             annotator.folder.mkdir(parents=True, exist_ok=True)
             annotator.learn(text)
+        self._supported.clear()
 
     def topic_words(self, language: str) -> list[list[str]]:
         """The top words of each topic; none if there are no topics."""
@@ -152,7 +154,9 @@ class Pipeline:
 
     def _reader(self, name: str, language: str) -> DocumentReader:
         annotator = self.annotators[name]
-        if annotator.supports(language):
+        if (name, language) not in self._supported:  # It may look at the disk, and documents may be millions.
+            self._supported[name, language] = annotator.supports(language)
+        if self._supported[name, language]:
             return annotator.start(language)
         return lambda sentences: [[] for _ in sentences]
 

@@ -10,16 +10,13 @@ import numpy as np
 
 from docctx.document import Sentence
 from docctx.languages import base_language
-from docctx_runtime.evaluation.contrastive_sets import Item
+from docctx_runtime.evaluation.contrastive_sets.item import Item
 from docctx_runtime.evaluation.likelihood import log_probabilities
 from docctx_runtime.evaluation.pronouns import PRONOUNS, words_in
 from docctx_runtime.evaluation.uncertainty import Estimate, accuracy, percentage
 from docctx_runtime.translator import Translator
 
 logger = logging.getLogger(__name__)
-
-HALVES = {"all": slice(None), "odd": slice(0, None, 2), "even": slice(1, None, 2)}
-"""Items are numbered from 1."""
 
 
 def judge(translator: Translator, items: Sequence[Item]) -> list[bool]:

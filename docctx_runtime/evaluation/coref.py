@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
 from docctx.analysis import load_analyser
-from docctx.annotator import Annotator
 from docctx.coref.heads import ChainHeads, words_of
 from docctx.coref.phrases import PRONOUN_FAMILY, THIRD_PERSON_PRONOUNS, main_word
 from docctx.document import Sentence, Span, Word
 from docctx.options import AnnotationOptions
+from docctx.pipeline.registry import build_annotators
 from docctx_runtime.evaluation.coref_files import GoldDocument, GoldMention, Place
 from docctx_runtime.evaluation.coref_metrics import CONLL_MEASURES, Tally
 
 LANGUAGE = "en"
-RESOLVERS = {"builtin": ("builtin", "BuiltinResolver"), "stanza": ("stanza_resolver", "StanzaResolver")}
 
 
 class CorefScore:
@@ -99,14 +98,10 @@ def _without_singletons(mentions: Iterable[GoldMention]) -> list[list[tuple[Plac
     return [chain for chain in chains.values() if len(chain) > 1]
 
 
-def load_resolver(options: AnnotationOptions) -> Annotator:
-    module, name = RESOLVERS[options.resolver]
-    return getattr(import_module(f"docctx.coref.{module}"), name)(options, Path())
-
-
 def evaluate_coref(documents: Iterable[GoldDocument], options: AnnotationOptions) -> CorefScore:
     """From raw text: the analyser and the resolver see no gold words, tags or mentions."""
-    analyser, resolver, score = load_analyser(options), load_resolver(options), CorefScore()
+    resolver, *_ = build_annotators(replace(options, coref="tags"), Path())
+    analyser, score = load_analyser(options), CorefScore()
     for document in documents:
         lines, gold = document.as_text()
         sentences = list(map(Sentence, lines, analyser.analyse(LANGUAGE, lines)))

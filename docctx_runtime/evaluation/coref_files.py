@@ -13,7 +13,7 @@ from docctx.corpus.lines import read_lines
 from docctx.document import clean_line
 from docctx.errors import InputError
 
-BRACKET = re.compile(r"\((\d+)\)|\((\d+)|(\d+)\)")
+BRACKET = re.compile(r"\((\d++)\)|\((\d++)|(\d++)\)")
 BRACKETS = re.compile(rf"[-_*]?|(?:(?:{BRACKET.pattern})\|?)+")
 TREEBANK_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 TREEBANK_ESCAPES |= {"``": "“", "''": "”", "/.": ".", "/?": "?", "/-": "-"}
@@ -85,13 +85,24 @@ def read_gold(path: Path) -> list[GoldDocument]:
 def _rows_by_document(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
     rows: list[tuple[int, list[str]]] = []
     for number, line in enumerate(read_lines(path), 1):
-        if re.match(r"#\s*(begin|end) document", line):
+        if re.match(r"\s*#\s*(begin|end) document", line):
             yield rows
             rows = []
         elif not line.startswith("#"):
-            # LitBank leaves its last column empty, which only splitting at tabs can see.
-            rows.append((number, line.split("\t" if "\t" in line and line.strip() else None)))
+            rows.append((number, _columns(line)))
     yield rows
+
+
+def _columns(line: str) -> list[str]:
+    """LitBank leaves its last column empty, which must not be taken for a tab that trails the brackets."""
+    if "\t" not in line.rstrip():
+        return re.findall("[^ ]+", line.rstrip())  # A no-break space belongs to its token.
+    filled = line.rstrip().split("\t")
+    return filled if _is_token(filled) else line.split("\t")
+
+
+def _is_token(columns: Sequence[str]) -> bool:
+    return len(columns) not in (1, 2, 4) and bool(BRACKETS.fullmatch(columns[-1].strip()))
 
 
 def _document(path: Path, rows: list[tuple[int, list[str]]]) -> GoldDocument:
@@ -102,7 +113,7 @@ def _document(path: Path, rows: list[tuple[int, list[str]]]) -> GoldDocument:
         if not columns:
             after_blank = bool(document.tokens)
             continue
-        if len(columns) in (1, 2, 4) or not BRACKETS.fullmatch(columns[-1].strip()):
+        if not _is_token(columns):
             raise InputError(
                 f"{path}, line {number:,}: not a token with coreference brackets such as (12) in its last "
                 "column; give a file in the CoNLL-2012 format"

@@ -8,9 +8,10 @@ from typing import Any
 
 from docctx.corpus.sides import Side
 from docctx.errors import InputError
-from docctx_runtime.evaluation.testset import AlignedText
+from docctx_runtime.evaluation.testset import AlignedText, published_codes
 from docctx_runtime.evaluation.uncertainty import accuracy
 
+SOURCES = "geneval-context-*-2to1-*.{source}_{target}.{source}"
 WITHOUT_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
 
 
@@ -25,7 +26,8 @@ class GenderSet:
     @classmethod
     def read(cls, folder: Path, source: str, target: str) -> "GenderSet":
         """The test set if the folder has it, else the dev set."""
-        pattern = f"geneval-context-*-2to1-*.{source}_{target}.{source}"
+        source, target = published_codes(folder, SOURCES, source, target)
+        pattern = SOURCES.format(source=source, target=target)
         if not (found := sorted(folder.glob(pattern))):
             raise InputError(f"{folder} has no {pattern}; give MT-GenEval's folder of contextual sets")
         paths = [
@@ -34,9 +36,12 @@ class GenderSet:
         ]
         sides = [Side(source, found[-1]), *(Side(target, path) for path in paths)]
         text = AlignedText.read(sides)
-        documents = [
-            [part.strip() for part in line.split("<sep>") if part.strip()] or [""] for line in text.lines(0)
-        ]
+        documents = []
+        for number, line in zip(text.numbers, text.lines(0), strict=True):
+            *context, sentence = map(str.strip, line.split("<sep>"))
+            if not sentence:
+                raise InputError(f"{found[-1]}, line {number:,}: it has no sentence; fetch the set again")
+            documents.append([*filter(None, context), sentence])
         return cls(sides[0], documents, text.lines(1), text.lines(2))
 
     def figures(self, outputs: Sequence[str]) -> dict[str, Any]:

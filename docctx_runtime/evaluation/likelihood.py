@@ -5,6 +5,7 @@ from itertools import islice
 
 from docctx.document import Sentence, clean_line
 from docctx.encoding.databin import LENGTH_LIMIT
+from docctx.encoding.sequences import Ids
 from docctx.encoding.stream import SourceStream
 from docctx_runtime.translator import WINDOW, Translator
 
@@ -19,23 +20,28 @@ def log_probabilities(
 
     Layers that a sentence has are kept, and the others are added to it.
     """
-    pieces = translator.encoder.vocabulary.pieces
     for first, last, openings in _windows(starts, len(sentences)):
         stream = SourceStream(translator.encoder, translator.source, translator.target)
         sources = stream.encode(sentences[first:last], openings)
-        # Equal candidates are scored once, so that rounding cannot break their tie.
-        distinct = [list(dict.fromkeys(map(clean_line, texts))) for texts in candidates[first:last]]
-        encoded = pieces.encode([text for texts in distinct for text in texts])
-        every = map(encoded.__getitem__, range(len(encoded)))
-        targets = [list(islice(every, len(texts))) for texts in distinct]
-        fit = [
-            max(map(len, [source, *own])) < LENGTH_LIMIT for source, own in zip(sources, targets, strict=True)
-        ]
-        pairs = [(sources[line], target) for line, own in enumerate(targets) if fit[line] for target in own]
-        scores = iter(translator.engine.score([pair[0] for pair in pairs], [pair[1] for pair in pairs]))
-        for texts, wanted, fits in zip(distinct, candidates[first:last], fit, strict=True):
-            found = dict(zip(texts, scores, strict=False)) if fits else None
-            yield None if found is None else [found[clean_line(text)] for text in wanted]
+        for start in range(first, last, 2 * WINDOW):  # A long document is annotated whole, but not scored so.
+            end = min(last, start + 2 * WINDOW)
+            yield from _scored(translator, sources[start - first : end - first], candidates[start:end])
+
+
+def _scored(
+    translator: Translator, sources: Sequence[Ids], candidates: Sequence[Sequence[str]]
+) -> Iterator[list[float] | None]:
+    # Equal candidates are scored once, so that rounding cannot break their tie.
+    distinct = [list(dict.fromkeys(map(clean_line, texts))) for texts in candidates]
+    encoded = translator.encoder.vocabulary.pieces.encode([text for texts in distinct for text in texts])
+    every = map(encoded.__getitem__, range(len(encoded)))
+    targets = [list(islice(every, len(texts))) for texts in distinct]
+    fit = [max(map(len, [source, *own])) < LENGTH_LIMIT for source, own in zip(sources, targets, strict=True)]
+    pairs = [(sources[line], target) for line, own in enumerate(targets) if fit[line] for target in own]
+    scores = iter(translator.engine.score([pair[0] for pair in pairs], [pair[1] for pair in pairs]))
+    for texts, wanted, fits in zip(distinct, candidates, fit, strict=True):
+        found = dict(zip(texts, scores, strict=False)) if fits else None
+        yield None if found is None else [found[clean_line(text)] for text in wanted]
 
 
 def _windows(starts: Sequence[int], lines: int) -> Iterator[tuple[int, int, list[int]]]:

@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from importlib.metadata import version
 from types import SimpleNamespace
-
-import nltk
-from nltk.stem.snowball import SnowballStemmer
-from nltk.translate.meteor_score import meteor_score
 
 from docctx.languages import base_language
 from docctx_runtime.evaluation.bleu import bleu_for
@@ -34,11 +31,17 @@ NO_SYNONYMS = SimpleNamespace(synsets=lambda word: ())
 
 @cache
 def _stemmer(language: str) -> SimpleNamespace:
+    from nltk.stem.snowball import SnowballStemmer
+
     name = STEMMERS.get(base_language(language))
     return SimpleNamespace(stem=lru_cache(100_000)(SnowballStemmer(name).stem) if name else str)
 
 
 def sentence_meteor(output: str, references: Sequence[str], language: str) -> float:
+    from nltk.translate.meteor_score import (
+        meteor_score,  # NLTK takes a second, which only workers need spend.
+    )
+
     words, *wanted = (bleu_for(language).tokenizer(line).split() for line in (output, *references))
     return meteor_score(wanted, words, stemmer=_stemmer(language), wordnet=NO_SYNONYMS)
 
@@ -46,6 +49,6 @@ def sentence_meteor(output: str, references: Sequence[str], language: str) -> fl
 def meteor_signature(language: str) -> str:
     stems = "+snowball" * (base_language(language) in STEMMERS)
     return (
-        f"nltk:{nltk.__version__}|match:exact{stems}|alpha:0.9|beta:3|gamma:0.5|case:lc"
+        f"nltk:{version('nltk')}|match:exact{stems}|alpha:0.9|beta:3|gamma:0.5|case:lc"
         f"|tok:{bleu_for(language).tokenizer_signature}|mean:sentences"
     )

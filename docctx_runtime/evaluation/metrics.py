@@ -11,10 +11,10 @@ import numpy as np
 from docctx.languages import base_language
 from docctx.pipeline.workers import Workers
 from docctx_runtime.evaluation.bleu import TOKENISERS, bleu_for
+from docctx_runtime.evaluation.meteor import meteor_signature, sentence_meteor
 from docctx_runtime.evaluation.pronouns import Pronouns, pronoun_counts, pronouns_for
+from docctx_runtime.evaluation.testset import stretches
 from docctx_runtime.evaluation.uncertainty import Statistics, percentage
-
-LINES_A_JOB = 250
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,12 @@ class References:
     language: str
     texts: Sequence[Sequence[str]]
     """One or more translations of all the lines."""
-    starts: Sequence[int]
+    starts: Sequence[int] = (0,)
+    """Where each document begins, from 0."""
     source_language: str | None = None
     sources: Sequence[str] = ()
+    numbers: Sequence[int] = ()
+    """Each line's number in its file, for messages."""
 
 
 @dataclass(frozen=True)
@@ -44,29 +47,30 @@ def _in_jobs(count: Callable[[Any], Any], others: Sequence[Sequence[str]]) -> Ca
     """`count` takes slices of the output and of each of `others`."""
 
     def statistics(outputs: Sequence[str], workers: Workers) -> Statistics:
-        firsts = range(0, len(outputs), LINES_A_JOB)
-        jobs = ([lines[first : first + LINES_A_JOB] for lines in (outputs, *others)] for first in firsts)
+        jobs = stretches(outputs, *others)
         return np.concatenate([np.array(rows, np.float64) for rows in workers.map(count, jobs)])
 
     return statistics
 
 
-def _sacrebleu_scorer(name: str, language: str) -> Any:
-    from sacrebleu import CHRF, TER
+def sacrebleu_scorer(name: str, language: str) -> Any:
+    from sacrebleu import CHRF
+
+    from docctx_runtime.evaluation.ter import QuickTER
 
     if name == "ter":
         unspaced = base_language(language) in TOKENISERS
-        return TER(normalized=unspaced, asian_support=unspaced)
+        return QuickTER(normalized=unspaced, asian_support=unspaced)
     return bleu_for(language) if name == "bleu" else CHRF()
 
 
 def _sacrebleu_rows(name: str, language: str, job: Sequence[Sequence[str]]) -> Any:
     # These two private methods are what sacreBLEU's own significance tests are built on.
-    return _sacrebleu_scorer(name, language)._extract_corpus_statistics(job[0], job[1:])
+    return sacrebleu_scorer(name, language)._extract_corpus_statistics(job[0], job[1:])
 
 
 def _sacrebleu(name: str, references: References) -> Metric:
-    scorer = _sacrebleu_scorer(name, references.language)
+    scorer = sacrebleu_scorer(name, references.language)
     scorer.corpus_score(["a"], [["a"]] * len(references.texts))  # The signature needs their number.
     return Metric(
         _in_jobs(partial(_sacrebleu_rows, name, references.language), references.texts),
@@ -81,20 +85,16 @@ def _document_bleu(references: References) -> Metric:
     def joined(lines: Sequence[str]) -> list[str]:
         return [" ".join(lines[first:last]) for first, last in pairwise([*references.starts, len(lines)])]
 
-    bleu = _sacrebleu("bleu", References(references.language, list(map(joined, references.texts)), ()))
+    bleu = _sacrebleu("bleu", References(references.language, list(map(joined, references.texts))))
     signature = f"{bleu.signature}|documents:{len(references.starts)}"
     return Metric(lambda outputs, workers: bleu.statistics(joined(outputs), workers), bleu.score, signature)
 
 
 def _meteor_rows(language: str, job: Sequence[Sequence[str]]) -> list[tuple[float, int]]:
-    from docctx_runtime.evaluation.meteor import sentence_meteor
-
     return [(sentence_meteor(output, wanted, language), 1) for output, *wanted in zip(*job, strict=True)]
 
 
 def _meteor(references: References) -> Metric:
-    from docctx_runtime.evaluation.meteor import meteor_signature
-
     statistics = _in_jobs(partial(_meteor_rows, references.language), references.texts)
     return Metric(statistics, percentage, meteor_signature(references.language))
 

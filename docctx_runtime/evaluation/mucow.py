@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from docctx.analysis import load_analyser
-from docctx.corpus.lines import read_lines
 from docctx.corpus.sides import Side
-from docctx.document import clean_line
 from docctx.errors import InputError
 from docctx.options import AnnotationOptions
-from docctx_runtime.evaluation.testset import AlignedText
+from docctx_runtime.evaluation.testset import AlignedText, published_codes, stretches
 from docctx_runtime.evaluation.uncertainty import accuracy
 
 
@@ -38,24 +36,28 @@ class SenseSet:
 
     @classmethod
     def read(cls, folder: Path, source: str, target: str) -> "SenseSet":
-        texts, keys, domains = (
-            folder / f"{source}-{target}.{kind}.txt" for kind in ("text", "key", "domain")
-        )
-        aligned = AlignedText.read([Side(source, texts), Side("", keys)])
-        domain_of = {(word, sense): domain for word, sense, domain, *_ in _records(domains, 3)}
+        pair = "-".join(published_codes(folder, "{source}-{target}.text.txt", source, target))
+        texts, keys, domains = (Side("", folder / f"{pair}.{kind}.txt") for kind in ("text", "key", "domain"))
+        aligned = AlignedText.read([texts, keys])
+        if "" in (lines := aligned.lines(0)):
+            number = aligned.numbers[lines.index("")]
+            raise InputError(f"{texts.name}, line {number:,}: it has no sentence; fetch the set again")
+        listed = _records(AlignedText.read([domains]), domains, 3)
+        domain_of = {(word, sense): domain for word, sense, domain, *_ in listed}
         read = [
             Key(
                 frozenset(right.casefold().split()),
                 frozenset(wrong.casefold().split()),
                 domain_of.get((word, right), "unlisted"),
             )
-            for _, _, word, right, wrong, *_ in _records(keys, 5)
+            for _, _, word, right, wrong, *_ in _records(aligned, keys, 5)
         ]
-        return cls(Side(source, texts), [[line] for line in aligned.lines(0)], read, target)
+        return cls(texts, [[line] for line in lines], read, target)
 
     def figures(self, outputs: Sequence[str]) -> dict[str, Any]:
         """Lemmas are looked at only where no word as written decides."""
-        analysed = load_analyser(AnnotationOptions()).analyse(self.target, outputs)
+        analyse = load_analyser(AnnotationOptions()).analyse
+        analysed = (words for (lines,) in stretches(outputs) for words in analyse(self.target, lines))
         counts: dict[str, Counter[str | None]] = defaultdict(Counter)
         for key, output, words in zip(self.keys, outputs, analysed, strict=True):
             written = re.findall(r"\w+(?:-\w+)*", output.casefold())
@@ -66,14 +68,13 @@ class SenseSet:
         return {**_figures(sum(counts.values(), Counter())), "by_domain": by_domain}
 
 
-def _records(path: Path, columns: int) -> Iterator[list[str]]:
-    for number, line in enumerate(map(clean_line, read_lines(path)), 1):
-        if line and line.count("\t") < columns - 1:
+def _records(text: AlignedText, last_side: Side, columns: int) -> Iterator[list[str]]:
+    for number, line in zip(text.numbers, text.lines(-1), strict=True):
+        if line.count("\t") < columns - 1:
             raise InputError(
-                f"{path}, line {number:,}: it needs {columns} tab-separated columns; fetch it again"
+                f"{last_side.name}, line {number:,}: it needs {columns} tab-separated columns; fetch it again"
             )
-        if line:
-            yield line.split("\t")
+        yield [cell.strip() for cell in line.split("\t")]
 
 
 def _figures(counts: Counter[str | None]) -> dict[str, object]:

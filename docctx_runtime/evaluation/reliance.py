@@ -9,14 +9,22 @@ import numpy as np
 
 from docctx.annotator import Rendering
 from docctx.document import Sentence
+from docctx.errors import InputError
 from docctx_runtime.evaluation.likelihood import log_probabilities
 from docctx_runtime.evaluation.testset import AlignedText
 from docctx_runtime.evaluation.uncertainty import SEED, Estimate
 from docctx_runtime.translator import Translator
 
+MOST_LINES = 100_000
+"""The words and annotations of them all are held, to be shuffled."""
+
 
 def reliance(translator: Translator, text: AlignedText) -> dict[str, dict[str, Any]]:
     """By annotation, the mean change in nats over the lines that shuffling changed. Below 0, it is used."""
+    if len(text.rows) > MOST_LINES:
+        raise InputError(
+            f"reliance takes up to {MOST_LINES:,} lines, not {len(text.rows):,}; a few thousand are enough"
+        )
     sentences, starts, references = text.sources(), text.starts, text.lines(1)
     wanted = [
         [reference] if sentence.text else []
@@ -37,7 +45,7 @@ def reliance(translator: Translator, text: AlignedText) -> dict[str, dict[str, A
         figures[name] = {"lines": len(changes)}
         if changes:
             found = Estimate.of([np.array(changes)], lambda sums: float(sums[0] / sums[1])).figures()
-            figures[name] |= {"change": found["score"], "interval": found["interval"]}  # type: ignore[dict-item]
+            figures[name] |= {"change": found["score"], "interval": found["interval"]}
     return figures
 
 

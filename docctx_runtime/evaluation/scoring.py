@@ -1,9 +1,12 @@
 """A system's scores, and how they differ from a baseline's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from docctx.document import clean_line
 from docctx.pipeline.workers import Workers
+from docctx_runtime.evaluation.limits import require_scorable
 from docctx_runtime.evaluation.metrics import METRICS, References, build_metrics
 from docctx_runtime.evaluation.pronouns import pronouns_for
 from docctx_runtime.evaluation.uncertainty import Estimate, accuracy
@@ -17,7 +20,11 @@ def score(
     workers: Workers | None = None,
 ) -> dict[str, Any]:
     """By metric, the score and its 95% interval; with a baseline, also the change and its p-value."""
-    workers = workers or Workers()
+    versions = {"the output": outputs} | ({} if baseline is None else {"the baseline": baseline})
+    require_scorable(metrics, references, versions)
+    texts, sources = list(map(_clean, references.texts)), _clean(references.sources)
+    references = replace(references, texts=texts, sources=sources)
+    outputs, baseline, workers = _clean(outputs), baseline and _clean(baseline), workers or Workers()
     figures: dict[str, Any] = {"lines": len(outputs)}
     for name, metric in build_metrics(metrics, references).items():
         statistics = metric.statistics(outputs, workers)
@@ -34,3 +41,7 @@ def score(
             )
             figures["by_pronoun"] = {word: accuracy(right, items) for word, (right, items) in counts if items}
     return figures
+
+
+def _clean(lines: Sequence[str]) -> list[str]:
+    return list(map(clean_line, lines))

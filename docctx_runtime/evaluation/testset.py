@@ -1,14 +1,19 @@
 """Documents with their references."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from docctx.corpus.arrivals import filled
 from docctx.corpus.documents import Row, read_rows
 from docctx.corpus.folder import ParallelFiles
+from docctx.corpus.limits import weight
 from docctx.corpus.sides import Side
 from docctx.document import Sentence
 from docctx.errors import InputError
+from docctx.languages import base_language
+
+STRETCH = 250
 
 
 @dataclass(frozen=True)
@@ -16,20 +21,31 @@ class AlignedText:
     """Files side by side, without the lines that are blank in all of them."""
 
     rows: list[Row]
+    file_lines: Sequence[int] = field(default=(), repr=False)
 
     @classmethod
     def read(cls, sides: Sequence[Side], docids: Path | None = None) -> "AlignedText":
-        rows = [row for row in read_rows(sides, docids) if not row.blank]
+        rows, numbers = [], []
+        for number, row in enumerate(read_rows(sides, docids), 1):
+            if not row.blank:
+                rows.append(row)
+                numbers.append(number)
         if not rows:
             raise InputError(f"{sides[0].name} has no text; check the path")
-        return cls(rows)
+        return cls(rows, numbers)
 
     @classmethod
     def of_corpus(cls, files: ParallelFiles, source: str, target: str, limit: int | None) -> "AlignedText":
         """As docctx-prepare reads it: without any mark, each line is a document."""
         sides = [side for language in (source, target) for side in files.sides if side.language == language]
-        rows = cls.read(sides, files.docids).rows[:limit]
-        return cls(rows if files.has_documents else [row._replace(opens="") for row in rows])
+        whole = cls.read(sides, files.docids)
+        rows = [row if files.has_documents else row._replace(opens="") for row in whole.rows[:limit]]
+        return cls(rows, whole.numbers[:limit])
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        """Each row's line in the files, from 1."""
+        return self.file_lines or range(1, len(self.rows) + 1)
 
     @property
     def starts(self) -> list[int]:
@@ -37,6 +53,11 @@ class AlignedText:
 
     def lines(self, side: int) -> list[str]:
         return [row.segments[side][1] for row in self.rows]
+
+    def with_blank_lines(self, lines: Sequence[str]) -> list[str]:
+        """One line for each row, laid out as the files are."""
+        by_number = dict(zip(self.numbers, lines, strict=True))
+        return [by_number.get(number, "") for number in range(1, self.numbers[-1] + 1)]
 
     def sources(self) -> list[Sentence]:
         """The first side, afresh, since annotating a sentence changes it."""
@@ -49,3 +70,16 @@ class AlignedText:
     def source_rows(self) -> Iterator[Row]:
         for row, sentence in zip(self.rows, self.sources(), strict=True):
             yield Row(row.opens, not sentence.text, ((None, sentence.text, sentence),))
+
+
+def stretches(*sides: Sequence[str]) -> Iterator[list[Sequence[str]]]:
+    """The same few lines of each side at a time, so that what is computed from them stays small."""
+    for lines in filled(zip(*sides, strict=True), STRETCH, lambda line: weight(max(line, key=len))):
+        yield list(zip(*lines, strict=True))
+
+
+def published_codes(folder: Path, pattern: str, source: str, target: str) -> tuple[str, str]:
+    """The codes in a set's file names: `de` serves `de_ch`, unless a file matches `pattern` with the latter."""
+    if any(folder.glob(pattern.format(source=source, target=target))):
+        return source, target
+    return base_language(source), base_language(target)

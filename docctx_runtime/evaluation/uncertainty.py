@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,17 +37,22 @@ class Estimate:
     def score(self) -> float:
         return fmean(self.runs)
 
-    def figures(self, baseline: "Estimate | None" = None) -> dict[str, object]:
-        found: dict[str, object] = {"score": self.score, "interval": _interval(self.resampled)}
+    def figures(self, baseline: "Estimate | None" = None) -> dict[str, Any]:
+        found: dict[str, Any] = {"score": self.score, "interval": _interval(_defined(self.resampled))}
         if len(self.runs) > 1:
             found["seeds"] = self.runs
         if baseline:
-            change, changes = self.score - baseline.score, self.resampled - baseline.resampled
+            change, changes = self.score - baseline.score, _defined(self.resampled - baseline.resampled)
             # Centred, the resampled changes are what chance alone would give.
             as_large = int(np.sum(np.abs(changes - change) >= abs(change)))
             found |= {"baseline": baseline.score, "change": change, "change_interval": _interval(changes)}
             found["p"] = (1 + as_large) / (1 + len(changes)) if len(changes) else None
         return found
+
+
+def _defined(resampled: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A resample that has drawn nothing to count has no score, rather than one of 0."""
+    return resampled[~np.isnan(resampled)]
 
 
 def _interval(resampled: NDArray[np.float64]) -> list[float] | None:
@@ -55,7 +61,7 @@ def _interval(resampled: NDArray[np.float64]) -> list[float] | None:
 
 def percentage(sums: Statistics) -> float:
     """The score of statistics that are (right, all)."""
-    return float(100 * sums[0] / sums[1]) if sums[1] else 0.0
+    return float(100 * sums[0] / sums[1]) if sums[1] else math.nan
 
 
 def accuracy(right: int, items: int) -> dict[str, object]:

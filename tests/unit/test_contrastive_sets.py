@@ -3,7 +3,7 @@ import json
 import pytest
 
 from commands import write_files
-from docctx.errors import InputError
+from docctx.errors import InputError, OptionError
 from docctx_runtime.evaluation.contrastive_sets import Item, read_items
 
 ITEM = Item(["A law."], "It failed.", ["Elle a échoué.", "Il a échoué."])
@@ -71,11 +71,32 @@ def test_both_sets_of_discevalmt(tmp_path):
         ({"S_current_src": "a\na\n", "S_current_trg": "b\n"}, "", "has 1 lines where the set needs 2"),
         ({"S_current_src": "a\n", "S_current_trg": "b\n"}, "", "make pairs"),
         ({}, "", "not a contrastive set"),
+        ({"S_current_src": "a\nb\n", "S_current_trg": "c\nd\n"}, "", "line 2: it differs from line 1"),
+        ({"S_current_src": "a\na\n", "S_current_trg": "\nb\n"}, "", "item 1: it needs"),
+        ({"S_current_src": "", "T_current_src": ""}, "", "several sets"),
+        ({"set_json": json.dumps([{**CONTRAPRO, "src segment": "\ud800"}])}, "set.json", "entry 1"),
+        ({"set_json": json.dumps({"1": {"src": "It.", "trg": [{}]}})}, "set.json", "not a list of sentences"),
+        ({"set_json": '{"1": {}, "1": []}'}, "set.json", "'1' comes twice"),
+        ({"set_json": "[" * 10**5}, "set.json", "too deep"),
     ],
 )
 def test_a_bad_set_is_refused_with_its_cause(tmp_path, files, name, cause):
     with pytest.raises(InputError, match=cause):
         read_items(write_files(tmp_path, **files) / name, "en", "fr")
+
+
+def test_offsets_that_count_from_one_are_refused(tmp_path):
+    (separated(tmp_path) / "sentence_groups.txt").write_text("1\n")
+    with pytest.raises(InputError, match="line 1: '1' is not a line number that rises from 0"):
+        read_items(tmp_path, "en", "fr")
+
+
+def test_a_context_file_is_used_or_refused_and_never_ignored(tmp_path):
+    write_files(tmp_path, S_current_src="It failed.\n" * 2, S_current_trg="\n".join(ITEM.translations))
+    write_files(tmp_path, S_c1_context_src="A rule.\n" * 2, other="A law.\n" * 2)
+    assert read_items(tmp_path, "en", "fr", tmp_path / "other") == [ITEM]
+    with pytest.raises(OptionError, match="its own context"):
+        read_items(separated(tmp_path), "en", "fr", tmp_path / "other")
 
 
 def test_the_real_sets_are_read_whole(real_data):

@@ -1,17 +1,23 @@
 import json
 import random
+from unicodedata import normalize
 
 import numpy as np
 import pytest
 import sacrebleu
+from hypothesis import example, given
+from hypothesis import strategies as st
+from sacrebleu.metrics.lib_ter import BeamEditDistance, translation_edit_rate
 from sacrebleu.significance import PairedTest
 from scipy.stats import binomtest
 
 from commands import attempt, run, write_files
+from docctx.errors import DocctxError
 from docctx_runtime.evaluation.geneval import GenderSet
 from docctx_runtime.evaluation.metrics import References
 from docctx_runtime.evaluation.mucow import SenseSet
 from docctx_runtime.evaluation.scoring import score
+from docctx_runtime.evaluation.ter import edits, levenshtein_to
 from docctx_runtime.evaluation.uncertainty import Estimate, accuracy, percentage
 
 WORDS = [f"mot{number}" for number in range(18)]
@@ -39,6 +45,55 @@ def test_scores_and_signatures_are_sacrebleus():
     for name, metric in {"bleu": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF(), "ter": sacrebleu.TER()}.items():
         assert figures[name]["score"] == pytest.approx(metric.corpus_score(GOOD, [REFERENCE, BAD]).score)
         assert figures[name]["signature"] == str(metric.get_signature())
+
+
+FEW_WORDS = st.lists(st.sampled_from("abcdef"), max_size=14)
+
+
+@given(FEW_WORDS, FEW_WORDS, st.integers(0, 40))
+@example(list("cdefab"), list("abcdef"), 40)
+def test_ter_makes_sacrebleus_edits(words, reference, padding):
+    """Padding takes the best path out of sacreBLEU's beam."""
+    for ours, theirs in ((words, reference), (["x"] * padding + words, reference + ["y"] * padding)):
+        assert edits(ours, theirs) == translation_edit_rate(ours, theirs)[0]
+
+
+@given(FEW_WORDS, FEW_WORDS)
+def test_the_quick_distance_is_levenshteins(words, reference):
+    assert levenshtein_to(reference)(words) == BeamEditDistance(reference)(words)[0]
+
+
+def test_lines_from_python_are_read_like_those_of_a_file():
+    plain = ["Le café est fermé ce soir."] * 2
+    odd = [normalize("NFD", f"{line}\r\n") for line in plain]
+    assert score(odd, References("fr", [plain]), metrics=["chrf"])["chrf"]["score"] == 100
+
+
+@pytest.mark.parametrize(
+    ("outputs", "references", "metric", "message"),
+    [
+        (GOOD[1:], REFERENCES, "bleu", "the output has 299 lines but reference 1 has 300"),
+        ([], References("fr", [[]]), "bleu", "reference 1 has no lines"),
+        (GOOD, REFERENCES, "rouge", "'rouge' is not a metric"),
+        (GOOD, References("fr", [REFERENCE], [10]), "document_bleu", "must rise from 0"),
+        (
+            ["a " * 1001],
+            References("fr", [["a"]], numbers=[4]),
+            "ter",
+            "the output, line 4: .* too many for TER",
+        ),
+        (["好" * 1001], References("zh", [["好"]]), "ter", "too many for TER"),
+        (["a" * 10**6] * 21, References("fr", [["a"] * 21]), "document_bleu", "line 1: a document of over"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_scored_is_refused(outputs, references, metric, message):
+    with pytest.raises(DocctxError, match=message):
+        score(outputs, references, metrics=[metric])
+
+
+def test_a_resample_with_nothing_to_count_is_no_score_of_zero():
+    assert Estimate.of([np.array([[3.0, 3], [0, 0]])], percentage).figures()["interval"] == [100, 100]
 
 
 def test_the_interval_is_as_wide_as_sacrebleus():

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from pathlib import Path
 
+from docctx.errors import InputError
 from docctx.options import AnnotationOptions
 from docctx_runtime.cli.measures import Figures, Measure
 
@@ -23,10 +24,12 @@ def coref_command(parser: ArgumentParser) -> Measure:
         from docctx_runtime.evaluation.coref import evaluate_coref
         from docctx_runtime.evaluation.coref_files import read_gold
 
-        options = AnnotationOptions(
-            coref="tags", **{field.name: getattr(args, field.name) for field in chosen}
-        )
+        options = AnnotationOptions(**{field.name: getattr(args, field.name) for field in chosen})
         documents = [document for path in args.files for document in read_gold(path)]
+        if not any(document.mentions for document in documents):
+            raise InputError(
+                f"{args.files[0]} marks no mention; give files with coreference in the last column"
+            )
         return evaluate_coref(documents, options).figures()
 
     return measure

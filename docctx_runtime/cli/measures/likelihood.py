@@ -5,12 +5,8 @@ from pathlib import Path
 
 from docctx.cli.arguments import add_direction_arguments
 from docctx.errors import OptionError
+from docctx_runtime.cli.arguments import add_docids_argument, add_items_argument
 from docctx_runtime.cli.measures import Figures, Measure
-
-
-def add_items_argument(parser: ArgumentParser) -> None:
-    halves = "choose on one half and report on the other; the first item is odd (default: all)"
-    parser.add_argument("--items", choices=("all", "even", "odd"), default="all", help=halves)
 
 
 def _add_model_arguments(parser: ArgumentParser) -> None:
@@ -28,20 +24,21 @@ def contrastive_command(parser: ArgumentParser) -> Measure:
         metavar="SET",
         help="the JSON of ContraPro or DiscEvalMT, or a folder of a set in lines",
     )
-    add("--context", type=Path, metavar="FILE", help="the source context that ContraPro's script extracts")
+    add(
+        "--context", type=Path, metavar="FILE", help="the source's context, as ContraPro's script extracts it"
+    )
     add("--baseline", type=Path, metavar="MODEL", help="test the difference from this model")
     add_items_argument(parser)
 
     def measure(args: Namespace) -> Figures:
-        from docctx_runtime.evaluation.contrastive import HALVES, contrastive_figures, estimate, judge
+        from docctx_runtime.evaluation.contrastive import contrastive_figures, estimate, judge
         from docctx_runtime.evaluation.contrastive_sets import read_items
         from docctx_runtime.translator import Translator
 
         translator = Translator(args.model, args.source_lang, args.target_lang)
         direction = translator.source, translator.target
         baseline = args.baseline and Translator(args.baseline, *direction)
-        if not (items := read_items(args.set, *direction, args.context)[HALVES[args.items]]):
-            raise OptionError(f"{args.set} has only one item; leave out --items")
+        items = read_items(args.set, *direction, args.context, args.items)
         right = judge(translator, items)
         figures = contrastive_figures(items, right, translator.target)
         if baseline:
@@ -57,10 +54,10 @@ def reliance_command(parser: ArgumentParser) -> Measure:
     _add_model_arguments(parser)
     parser.add_argument("source", type=Path, metavar="SOURCE")
     parser.add_argument("reference", type=Path, metavar="REFERENCE")
-    parser.add_argument("--docids", type=Path, metavar="FILE", help="one document id a line")
+    add_docids_argument(parser)
 
     def measure(args: Namespace) -> Figures:
-        from docctx.corpus.sides import input_side
+        from docctx.corpus.sides import docids_beside, input_side
         from docctx_runtime.evaluation.reliance import reliance
         from docctx_runtime.evaluation.testset import AlignedText
         from docctx_runtime.translator import Translator
@@ -72,6 +69,8 @@ def reliance_command(parser: ArgumentParser) -> Measure:
             )
         source = input_side(translator.source, args.source, None, translator.encoder.factor_columns)
         reference = input_side(translator.target, args.reference, None, ())
-        return reliance(translator, AlignedText.read([source, reference], args.docids))
+        return reliance(
+            translator, AlignedText.read([source, reference], args.docids or docids_beside(source))
+        )
 
     return measure

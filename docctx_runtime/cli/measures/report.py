@@ -5,9 +5,8 @@ from pathlib import Path
 
 from docctx.cli.arguments import positive
 from docctx.languages import parse_pairs
+from docctx_runtime.cli.arguments import add_items_argument, add_metric_arguments
 from docctx_runtime.cli.measures import Figures, Measure
-from docctx_runtime.cli.measures.likelihood import add_items_argument
-from docctx_runtime.cli.measures.score import add_metric_arguments
 
 
 def report_command(parser: ArgumentParser) -> Measure:
@@ -33,8 +32,8 @@ def report_command(parser: ArgumentParser) -> Measure:
 
     def measure(args: Namespace) -> Figures:
         from docctx.pipeline.workers import core_count, start_workers
-        from docctx.storage import atomic_path
         from docctx_runtime.evaluation.ablation.page import as_html
+        from docctx_runtime.evaluation.ablation.run import write_lines
         from docctx_runtime.evaluation.ablation.study import Study
 
         study = Study(args.folder, args.systems, args.seeds)
@@ -44,8 +43,7 @@ def report_command(parser: ArgumentParser) -> Measure:
         with start_workers(args.workers or core_count()) as workers:
             figures = {**study.figures(tests, args.metrics, workers), "contrastive": contrastive}
         for name, write in (("report.md", markdown), ("report.html", as_html)):
-            with atomic_path(args.folder / name) as path:
-                path.write_text(write(figures) + "\n", encoding="utf-8")
+            write_lines(args.folder / name, [write(figures)])
         return figures
 
     return measure

@@ -1,47 +1,35 @@
 """docctx-evaluate score"""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+import logging
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from docctx.cli.arguments import positive
 from docctx.languages import language_code
-from docctx.options import comma_separated
+from docctx_runtime.cli.arguments import (
+    METRIC_NAMES,
+    add_docids_argument,
+    add_metric_arguments,
+    add_output_argument,
+)
 from docctx_runtime.cli.measures import Figures, Measure
 
-METRIC_NAMES = ("bleu", "chrf", "ter", "meteor", "document_bleu", "pronouns")
-
-
-def add_metric_arguments(parser: ArgumentParser) -> None:
-    def known(typed: str) -> tuple[str, ...]:
-        names = comma_separated(typed.lower())
-        if not names or not set(names) <= set(METRIC_NAMES):
-            raise ArgumentTypeError(f"choose from {', '.join(METRIC_NAMES)}, not {typed!r}")
-        return names
-
-    every = f"default: {','.join(METRIC_NAMES)}; ter takes most of the time"
-    parser.add_argument("--metrics", type=known, default=METRIC_NAMES, metavar="NAME,...", help=every)
-    parser.add_argument("--workers", type=positive, metavar="N", help="processes (default: one a core)")
+logger = logging.getLogger(__name__)
 
 
 def score_command(parser: ArgumentParser) -> Measure:
     """Score translations against references, and test the difference from a baseline."""
     add = parser.add_argument
-    add("output", nargs="?", type=Path, metavar="OUTPUT", help="default: standard input")
+    add_output_argument(parser)
     add("-r", "--reference", required=True, action="append", type=Path, metavar="FILE", help="repeatable")
     add("-t", "--target-lang", required=True, metavar="LANG", help="decides the tokeniser and the stemmer")
     add("-s", "--source-lang", default="en", metavar="LANG", help="default: en")
     add("--source", type=Path, metavar="FILE", help="adds pronoun accuracy, for en-de and en-fr")
     add("--baseline", type=Path, metavar="FILE", help="another system's output")
-    add(
-        "--docids",
-        type=Path,
-        metavar="FILE",
-        help="one document id a line; a blank line also ends a document",
-    )
+    add_docids_argument(parser)
     add_metric_arguments(parser)
 
     def measure(args: Namespace) -> Figures:
-        from docctx.corpus.sides import input_side
+        from docctx.corpus.sides import docids_beside, input_side
         from docctx.pipeline.workers import core_count, start_workers
         from docctx_runtime.evaluation.metrics import References
         from docctx_runtime.evaluation.scoring import score
@@ -52,11 +40,16 @@ def score_command(parser: ArgumentParser) -> Measure:
         sides = [input_side(target, path, None, ()) for path in (*args.reference, args.output)]
         sides += [input_side(target, args.baseline, None, ())] if args.baseline else []
         sides += [input_side(source, args.source, None, ())] if args.source else []
-        text = AlignedText.read(sides, args.docids)
+        text = AlignedText.read(
+            sides, args.docids or docids_beside(sides[0]) or (args.source and docids_beside(sides[-1]))
+        )
         wanted, sources = list(map(text.lines, range(count))), text.lines(-1) if args.source else ()
-        references = References(target, wanted, text.starts, source, sources)
+        references = References(target, wanted, text.starts, source, sources, text.numbers)
         baseline = text.lines(count + 1) if args.baseline else None
         with start_workers(args.workers or core_count()) as workers:
-            return score(text.lines(count), references, baseline, args.metrics, workers)
+            figures = score(text.lines(count), references, baseline, args.metrics, workers)
+        if args.metrics != METRIC_NAMES and "pronouns" in args.metrics and "pronouns" not in figures:
+            logger.warning("no pronouns are counted: that needs --source, from English into German or French")
+        return figures
 
     return measure

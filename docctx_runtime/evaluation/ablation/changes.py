@@ -14,6 +14,7 @@ from docctx_runtime.evaluation.testset import AlignedText
 EACH_WAY = 4
 SHORTEST_REFERENCE = 30
 """In characters. In a shorter line, any change is a large one."""
+LONGEST_SHOWN = 2000
 
 
 def largest_changes(
@@ -28,7 +29,7 @@ def largest_changes(
     changes = {
         line: chrf.sentence_score(new, [reference]).score - chrf.sentence_score(old, [reference]).score
         for line, (old, new, reference) in enumerate(zip(before, after, references, strict=True))
-        if old != new and len(reference) >= SHORTEST_REFERENCE
+        if old != new and len(reference) >= SHORTEST_REFERENCE and max(len(old), len(new)) <= LONGEST_SHOWN
     }
     ranked = sorted(changes, key=changes.__getitem__)
     chosen = [line for line in ranked[::-1][:EACH_WAY] if changes[line] > 0]
@@ -44,7 +45,7 @@ def largest_changes(
         )
     return [
         {
-            "line": line + 1,
+            "line": text.numbers[line],
             "change": changes[line],
             "source": annotated[line],
             "reference": references[line],

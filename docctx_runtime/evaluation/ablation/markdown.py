@@ -6,6 +6,9 @@ from typing import Any
 
 from docctx_runtime.evaluation.ablation.layout import legend, signatures, tables
 
+MARKUP = re.compile(r"[|<\[\\`*&~#$]|(?<![^\W_])_|_(?![^\W_])")
+"""An underscore inside a word means nothing."""
+
 
 def as_markdown(figures: Mapping[str, Any]) -> str:
     blocks = ["# Ablation", legend(figures)]
@@ -17,4 +20,4 @@ def as_markdown(figures: Mapping[str, Any]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([|<\[\\`])", r"\\\1", text)
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

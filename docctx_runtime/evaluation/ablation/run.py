@@ -1,21 +1,26 @@
 """One system trained with one seed."""
 
 import json
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from docctx.corpus.lines import read_lines
 from docctx.encoding.encoder import TextEncoder
 from docctx.passage import digest
 from docctx.storage import atomic_path
 from docctx_runtime.translator import Translator
 
-VALIDATION = re.compile(r'\{.*"valid_num_updates".*\}$')
+VALIDATION = re.compile(rb'\{[^{}\n]*"valid_num_updates"[^{}\n]*\}')
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
 
 
 class Run:
@@ -28,26 +33,23 @@ class Run:
     ) -> Any:
         """The result of `measure`, which is kept for as long as the model and `inputs` stay the same."""
         path = self.folder / "measured" / f"{digest(self._identity, *direction, repr(inputs))}.json"
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, ValueError):
             return json.loads(path.read_bytes())
         result = measure(Translator(self.folder / "model", *direction))
-        with atomic_path(path) as partial:
-            partial.write_text(json.dumps(result), encoding="utf-8")
+        write_lines(path, [json.dumps(result)])
         return result
 
     def curve(self) -> dict[str, list[tuple[int, float]]]:
         """Dev loss and BLEU by update. After a kill, a validation that was repeated counts once."""
         log = self.folder / "train.log"
-        found = filter(None, map(VALIDATION.search, read_lines(log))) if log.exists() else ()
-        records = {
-            int(record["valid_num_updates"]): record for record in (json.loads(match[0]) for match in found)
-        }
-        return {
-            name: [
-                (updates, float(record[key])) for updates, record in sorted(records.items()) if key in record
-            ]
-            for name, key in (("loss", "valid_mean_loss"), ("bleu", "valid_bleu"))
-        }
+        points: dict[str, dict[int, float]] = {"loss": {}, "bleu": {}}
+        for record in VALIDATION.findall(log.read_bytes()) if log.exists() else ():
+            for name, key in (("loss", "valid_mean_loss"), ("bleu", "valid_bleu")):
+                with suppress(ValueError, KeyError, TypeError):  # A kill may have cut the record.
+                    found = json.loads(record)
+                    if math.isfinite(value := float(found[key])):
+                        points[name][int(found["valid_num_updates"])] = value
+        return {name: sorted(each.items()) for name, each in points.items()}
 
     @cached_property
     def _identity(self) -> str:

@@ -11,9 +11,10 @@ from docctx.corpus.folder import find_files
 from docctx.errors import InputError
 from docctx.pipeline.workers import Workers
 from docctx_runtime.evaluation.ablation.changes import largest_changes
-from docctx_runtime.evaluation.ablation.run import Run
-from docctx_runtime.evaluation.contrastive import HALVES, contrastive_figures, estimate, judge
+from docctx_runtime.evaluation.ablation.run import Run, write_lines
+from docctx_runtime.evaluation.contrastive import contrastive_figures, estimate, judge
 from docctx_runtime.evaluation.contrastive_sets import read_items
+from docctx_runtime.evaluation.limits import require_scorable
 from docctx_runtime.evaluation.metrics import References, build_metrics
 from docctx_runtime.evaluation.reliance import reliance
 from docctx_runtime.evaluation.testset import AlignedText
@@ -43,7 +44,8 @@ class Study:
     def find_tests(
         self, folders: Sequence[Path], pairs: Sequence[Direction], split: str, lines: int | None
     ) -> list[Test]:
-        columns = tuple({name for first, *_ in self._runs.values() for name in first.encoder.factor_columns})
+        every = (name for first, *_ in self._runs.values() for name in first.encoder.factor_columns)
+        columns = tuple(dict.fromkeys(every))
         tests: dict[str, Test] = {}
         for folder in folders:
             found = [
@@ -80,7 +82,7 @@ class Study:
         }
 
     def contrastive(self, path: Path, direction: Direction, half: str) -> dict[str, Any]:
-        items = read_items(path, *direction)[HALVES[half]]
+        items = read_items(path, *direction, half=half)
         logger.info("scoring %s", path)
         judged = {
             name: [run.measured(direction, items, partial(judge, items=items)) for run in runs]
@@ -108,13 +110,13 @@ class Study:
     def _test_figures(self, test: Test, names: Sequence[str], workers: Workers) -> dict[str, Any]:
         logger.info("translating and scoring %s", test.name)
         (source, target), text = test.direction, test.text
+        references = References(target, [text.lines(1)], text.starts, source, text.lines(0), text.numbers)
+        require_scorable(names, references, {f"the source of {test.name}": references.sources})
         outputs = {name: [_translations(run, test) for run in runs] for name, runs in self._runs.items()}
         is_unseen = source not in self._runs[self._baseline][0].encoder.source_languages
         if is_unseen:
             outputs[COPY] = [text.lines(0)]
-        metrics = build_metrics(
-            names, References(target, [text.lines(1)], text.starts, source, text.lines(0))
-        )
+        metrics = build_metrics(names, references)
         scores = {
             metric_name: self._compared(
                 {
@@ -149,5 +151,5 @@ def _translations(run: Run, test: Test) -> list[str]:
     lines = run.measured(
         test.direction, test.text, lambda model: list(model.stream_rows(test.text.source_rows()))
     )
-    (run.folder / f"{test.name}.txt").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    write_lines(run.folder / f"{test.name}.txt", test.text.with_blank_lines(lines))
     return lines

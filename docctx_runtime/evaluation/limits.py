@@ -1,0 +1,56 @@
+"""What cannot be scored is refused before any of the work."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from docctx.errors import InputError, OptionError
+from docctx_runtime.evaluation.metrics import METRICS, References, sacrebleu_scorer
+
+LONGEST_TER_LINE = 1_000
+"""Words. TER's time and memory grow with their square."""
+LONGEST_DOCUMENT = 20_000_000
+"""Characters. Document BLEU holds all the n-grams of a document."""
+
+
+def require_scorable(
+    metrics: Sequence[str], references: References, outputs: Mapping[str, Sequence[str]]
+) -> None:
+    """`outputs` are by the name that a message gives them."""
+    if unknown := [name for name in metrics if name not in METRICS]:
+        raise OptionError(f"{unknown[0]!r} is not a metric; choose from {', '.join(METRICS)}")
+    scored = {f"reference {number}": lines for number, lines in enumerate(references.texts, 1)} | {**outputs}
+    _require_aligned(scored | ({"the source": references.sources} if references.sources else {}))
+    count, starts = len(references.texts[0]), references.starts
+    numbers, documents = references.numbers or range(1, count + 1), list(pairwise([*starts, count]))
+    if "document_bleu" in metrics and (not starts or starts[0] or any(a >= b for a, b in documents)):
+        raise OptionError(f"the documents' starts must rise from 0 and stay below {count:,}")
+    for name, lines in scored.items():
+        for number, line in zip(numbers, lines, strict=True) if "ter" in metrics else ():
+            if len(line) > LONGEST_TER_LINE and _ter_words(line, references.language) > LONGEST_TER_LINE:
+                raise InputError(
+                    f"{name}, line {number:,}: it has over {LONGEST_TER_LINE:,} words, too many for TER; "
+                    "put a sentence on each line, or leave ter out of --metrics"
+                )
+        for first, last in documents if "document_bleu" in metrics else ():
+            if sum(map(len, lines[first:last])) > LONGEST_DOCUMENT:
+                raise InputError(
+                    f"{name}, line {numbers[first]:,}: a document of over {LONGEST_DOCUMENT:,} characters "
+                    "begins; mark its documents with --docids, or leave document_bleu out of --metrics"
+                )
+
+
+def _ter_words(line: str, language: str) -> int:
+    return len(sacrebleu_scorer("ter", language).tokenizer(line).split())
+
+
+def _require_aligned(texts: Mapping[str, Sequence[str]]) -> None:
+    (first_name, first), *_ = texts.items()
+    for name, lines in texts.items():
+        if isinstance(lines, str):
+            raise TypeError(f"{name} is one string; give a list of lines, and a list of such references")
+        if not lines:
+            raise InputError(f"{name} has no lines; there is nothing to score")
+        if len(lines) != len(first):
+            raise InputError(
+                f"{name} has {len(lines):,} lines but {first_name} has {len(first):,}; align them"
+            )

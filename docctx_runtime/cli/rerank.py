@@ -1,11 +1,13 @@
 """docctx-rerank"""
 
+import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from docctx.cli.arguments import add_direction_arguments
+from docctx.cli.arguments import add_direction_arguments, file_or_stdin
 from docctx.cli.running import command
+from docctx_runtime.cli.arguments import add_docids_argument
 from docctx_runtime.consistency.arguments import add_consistency_arguments, consistency_settings
 
 
@@ -20,22 +22,18 @@ def main(argv: Sequence[str] | None) -> None:
     add(
         "file",
         nargs="?",
+        type=file_or_stdin,
         metavar="FILE",
         help="what fairseq-generate --nbest printed (default: standard input)",
     )
     add_direction_arguments(parser)
     add("--source", required=True, type=Path, metavar="FILE", help="the text that was translated")
-    add(
-        "--docids",
-        type=Path,
-        metavar="FILE",
-        help="one id for each of its lines; a blank line also ends a document",
-    )
+    add_docids_argument(parser)
     add_consistency_arguments(parser)
     args = parser.parse_intermixed_args(argv)
 
     from docctx.corpus.documents import read_rows
-    from docctx.corpus.sides import input_side
+    from docctx.corpus.sides import docids_beside, input_side
     from docctx.encoding.encoder import TextEncoder
     from docctx_runtime.consistency.nbest import read_n_best, rerank
     from docctx_runtime.consistency.reviser import Reviser
@@ -46,7 +44,8 @@ def main(argv: Sequence[str] | None) -> None:
     with consistency_settings(args) as settings:
         reviser = Reviser(read_resources(args.model, source, target), settings)
         side = input_side(source, args.source, None, encoder.factor_columns)
-        rows = list(read_rows([side], args.docids))
-        lists = read_n_best(None if args.file in (None, "-") else Path(args.file))
+        rows = list(read_rows([side], args.docids or docids_beside(side)))
+        lists = read_n_best(args.file)
         for translation in rerank(reviser, rows, lists, side.name):
             print(translation)
+        sys.stdout.flush()  # The list of changes must not appear without the translations.

@@ -1,21 +1,18 @@
-"""The options that docctx-translate and docctx-rerank share, and the file of changes."""
+"""The options that docctx-translate and docctx-rerank share."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from docctx.errors import OptionError
-from docctx.storage import atomic_path
-from docctx_runtime.consistency.settings import Change, Consistency, Weights
-
-HEADER = "\t".join(Change._fields)
+from docctx_runtime.consistency.change_list import change_list
+from docctx_runtime.consistency.settings import Consistency, Weights
 
 
 def add_consistency_arguments(parser: ArgumentParser, description: str | None = None) -> None:
     add = parser.add_argument_group("consistency", description).add_argument
-    add("--glossary", type=Path, metavar="FILE", help="a term, a tab and its translation on each line")
+    add("--glossary", type=Path, metavar="FILE", help="a term and its translation on each line: TSV or CSV")
     add(
         "--changes",
         type=Path,
@@ -41,23 +38,5 @@ def consistency_settings(args: Namespace) -> Iterator[Consistency]:
     if args.changes is None:
         yield settings
         return
-    with _destination(args.changes) as path, path.open("a", encoding="utf-8", newline="\n") as file:
-
-        def report(cells: Iterable[object]) -> None:
-            print(*(str(cell).replace("\t", " ") for cell in cells), sep="\t", file=file)
-
-        report(Change._fields)
+    with change_list(args.changes) as report:
         yield replace(settings, report=report)
-
-
-def _destination(path: Path) -> AbstractContextManager[Path]:
-    if path.parent.as_posix() in ("/dev", "/dev/fd") or (path.exists() and not path.is_file()):
-        return nullcontext(path)
-    # `--changes text.en`, with the option taken for a switch, must not cost the user the text.
-    if path.exists():
-        with path.open("rb") as file:
-            if file.read(len(HEADER)) not in (b"", HEADER.encode()):
-                raise OptionError(
-                    f"{path} is not a list of changes, so it is not replaced; give --changes a new file"
-                )
-    return atomic_path(path.resolve())

@@ -1,13 +1,14 @@
 """A document's translation while it is searched: each sentence's candidates, and the score of a choice."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from operator import ne
 from typing import NamedTuple
 
 from docctx_runtime.consistency.glossary import Glossary, Match, translation_span
-from docctx_runtime.consistency.reading import Reading
+from docctx_runtime.consistency.reading import Reading, Text
 from docctx_runtime.consistency.segments import Hypothesis, Segment
 from docctx_runtime.consistency.settings import Change, Weights
 from docctx_runtime.consistency.spaces import Contexts
@@ -18,6 +19,8 @@ GLOSSARY_WEIGHT = 1e4
 """More than any other feature can outweigh."""
 OMISSION, TERM_OMISSION = 2.0, 100.0
 """The cost of each content word that a candidate no longer translates, and of one that is part of a term."""
+LEFTOVER = 100.0
+"""The cost of a word that stays beside the glossary's. After one that it does not know, a model says its own too."""
 DRIFT, MOST_DRIFT = 0.5, 2.0
 """The cost of each other lemma that comes or goes, and of them all: less than that of a fault in agreement."""
 MOST_LOSS = 15.0
@@ -76,7 +79,7 @@ class DocumentState:
         self._glossary, self._weights, self._reader = glossary, weights, resources.reader
         self._mono, bilingual = Contexts(resources.mono, readings), Contexts(resources.bi, readings)
         self.slots = [
-            Slot(number, segment, glossary.find(reading.source))
+            Slot(number, segment, [] if reading.is_too_long else glossary.find(reading.source))
             for number, (segment, reading) in enumerate(zip(segments, readings, strict=True))
         ]
         fixed = {
@@ -176,6 +179,8 @@ class DocumentState:
         translations = [
             reading.translation(place) or first.translation(place) or "" for _, _, place in slot.occurrences
         ]
+        if slot.candidates and placed:
+            value -= LEFTOVER * _leftovers(slot.candidates[0], reading, placed)
         if slot.candidates:
             changed = sum(map(ne, translations, slot.candidates[0].translations)) + len(placed)
             value -= min(MOST_DRIFT, DRIFT * max(0, _lemmas_apart(first, reading) - 2 * changed))
@@ -186,6 +191,19 @@ class DocumentState:
 
 def _omitted(first: Reading, reading: Reading, placed: Iterable[Match]) -> set[int]:
     return first.links.keys() - reading.links.keys() - {place for match in placed for place in match.span}
+
+
+def _leftovers(first: Candidate, reading: Reading, placed: Mapping[Match, range]) -> int:
+    def outside(text: Text, spans: Iterable[range]) -> Counter[str | None]:
+        inside = set(chain.from_iterable(spans))
+        return Counter(lemma for place, lemma in enumerate(text.lemmas) if place not in inside)
+
+    places = (place for match in placed if match not in first.placed for place in match.span)
+    replaced = Counter(map(first.reading.translation, places))
+    extra = outside(reading.target, placed.values()) - (
+        outside(first.reading.target, first.placed.values()) - replaced
+    )
+    return (extra & replaced).total()
 
 
 def _lemmas_apart(first: Reading, reading: Reading) -> int:

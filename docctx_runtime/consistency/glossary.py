@@ -1,22 +1,18 @@
-"""A user's terms: reading them, and finding them in a source and in its translation."""
+"""A user's terms: finding them in a source and in its translation."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from docctx.analysis.dictionary import standard_spelling
 from docctx.analysis.lite import shared_model
-from docctx.corpus.lines import read_lines
-from docctx.document import clean_line
 from docctx.errors import InputError
 from docctx.languages import base_language
+from docctx_runtime.consistency.glossary_file import Entry
 from docctx_runtime.consistency.inflections import OTHER_INFLECTION, Inflections, ending_of
 from docctx_runtime.consistency.reading import Reading, Text
 from docctx_runtime.consistency.wording import Choices, inflected_like
 
-LONGEST_TERM = 200
 ENDINGS = ("s", "x", "es", "e", "en", "n")
 """Those tried on a word that the training text lacks."""
 NEARBY = 4
@@ -35,50 +31,21 @@ class Match(NamedTuple):
     wanted: Phrase
 
 
-def read_glossary(given: Mapping[str, str] | str | os.PathLike[str]) -> dict[str, str]:
-    terms: dict[str, str] = {}
-    for place, cells in _entries(given):
-        cells = [" ".join(clean_line(cell).split()) for cell in cells]
-        if len(cells) != 2 or not all(cells):
-            raise InputError(
-                f"{place}: not a term and its translation; write two columns with a tab between them"
-            )
-        if max(map(len, cells)) > LONGEST_TERM:
-            raise InputError(f"{place}: a term has over {LONGEST_TERM} characters; shorten it")
-        if terms.setdefault(_matched_as(cells[0]), cells[1]) != cells[1]:
-            raise InputError(
-                f'{place}: "{cells[0]}" is already translated as "{terms[_matched_as(cells[0])]}"; keep one of the two'
-            )
-    return terms
-
-
-def _entries(given: Mapping[str, str] | str | os.PathLike[str]) -> Iterator[tuple[str, Sequence[str]]]:
-    if isinstance(given, Mapping):
-        yield from ((f"glossary, {entry[0]!r}", entry) for entry in given.items())
-        return
-    for number, line in enumerate(read_lines(Path(given)), 1):
-        if line.strip() and not line.startswith("# "):
-            # Spreadsheets quote cells.
-            cells = (cell.strip() for cell in line.strip().split("\t"))
-            yield (
-                f"{given}, line {number:,}",
-                [cell[1:-1].replace('""', '"') if cell[:1] == cell[-1:] == '"' else cell for cell in cells],
-            )
-
-
-def _matched_as(term: str) -> str:
+def _matched_as(word: str) -> str:
     """Case matters only in an abbreviation: WHO is not who."""
-    return " ".join(word if len(word) > 1 and word.isupper() else word.lower() for word in term.split())
+    return word if word.isupper() and sum(map(str.isalnum, word)) > 1 else word.lower()
 
 
 class Glossary:
-    def __init__(self, terms: Mapping[str, str], source: str, target: str, inflections: Inflections) -> None:
+    def __init__(self, entries: Iterable[Entry], source: str, target: str, inflections: Inflections) -> None:
         ours, theirs = (shared_model(base_language(language)) for language in (source, target))
         self._inflections, self._dictionary = inflections, theirs.tagger.dictionary
-        self._terms: dict[tuple[str, ...], Phrase] = {
-            tuple(ours.tokenise(standard_spelling(term))): Phrase(typed, tuple(theirs.tokenise(typed)))
-            for term, typed in terms.items()
-        }
+        self._terms: dict[tuple[str, ...], Phrase] = {}
+        for place, term, typed in entries:
+            words = tuple(map(_matched_as, ours.tokenise(standard_spelling(term))))
+            known = self._terms.setdefault(words, Phrase(typed, tuple(theirs.tokenise(typed)))).typed
+            if known != typed:
+                raise InputError(f'{place}: "{term}" is already translated as "{known}"; keep one of the two')
         self._beginnings = {words[:end] for words in self._terms for end in range(1, len(words) + 1)}
 
     def find(self, source: Text) -> list[Match]:
@@ -109,18 +76,19 @@ class Glossary:
         for match in matches:
             by_phrase[match.wanted].append(match)
         places: dict[Match, range] = {}
-        for phrase, waiting in by_phrase.items():
+        taken: set[int] = set()
+        # The longest first, or "État" would be found inside another term's "État membre".
+        for phrase, waiting in sorted(by_phrase.items(), key=lambda each: -len(each[0].words)):
             spans = list(self._spans(phrase, reading.target))
             distances = sorted(
                 (abs(span[0] - _expected(reading, match.span)), number, index)
                 for number, match in enumerate(waiting)
                 for index, span in enumerate(spans)
             )
-            taken = set()
             for _, number, index in distances:
-                if waiting[number] not in places and index not in taken:
+                if waiting[number] not in places and taken.isdisjoint(spans[index]):
                     places[waiting[number]] = spans[index]
-                    taken.add(index)
+                    taken.update(spans[index])
         return places
 
     def suits(self, match: Match, source: Text) -> bool:

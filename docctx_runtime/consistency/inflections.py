@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from operator import eq
+from unicodedata import normalize
 
 import numpy as np
 
@@ -86,6 +87,14 @@ class Inflections:
             (counts[column] + UNSEEN_COUNT * expected) / (total + UNSEEN_COUNT) / self._shares[column]
         )
 
+    def attraction_by_sound(self, lead: str, form: str) -> float:
+        """The same for the very next word. One that is unknown goes with all that begin alike: `l'étagère`."""
+        column, sound = self._columns.get(lead.rpartition(" ")[2]), _first_sound(form)
+        if column is None or sound is None or form.lower() in self._rows_by_form:
+            return self.attraction(lead, form)
+        counts, share = self._counts_by_sound[sound], self._shares[column]
+        return float((counts[column] + UNSEEN_COUNT * share) / (counts.sum() + UNSEEN_COUNT) / share)
+
     def frequency(self, form: str) -> int:
         return int(self.counts[self._rows_by_form.get(form.lower(), [])].sum())
 
@@ -99,6 +108,14 @@ class Inflections:
     @cached_property
     def _rows_by_form(self) -> dict[str, list[int]]:
         return _places(map(str.lower, self.forms))
+
+    @cached_property
+    def _counts_by_sound(self) -> dict[str, Ids]:
+        sounds = list(map(_first_sound, self.forms))
+        return {
+            sound: self.counts[[row for row, own in enumerate(sounds) if own == sound]].sum(0)
+            for sound in ("vowel", "consonant")
+        }
 
     @cached_property
     def _columns(self) -> dict[str, int]:
@@ -125,6 +142,12 @@ def resemblance(form: str, lemma: str, old_form: str, old_lemma: str) -> float:
         return OTHER_INFLECTION
     shared = sum(takewhile(bool, map(eq, form.lower()[:-4:-1], old_form.lower()[:-4:-1])))
     return 0.2 * (1 + shared)
+
+
+def _first_sound(form: str) -> str | None:
+    """None where the spelling does not tell."""
+    letter = normalize("NFD", form[:1].lower())[:1]
+    return "vowel" if letter in "aeiouœæ" else None if letter in "hy" or not letter.isalpha() else "consonant"
 
 
 def _places(values: Iterable[str]) -> dict[str, list[int]]:

@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from docctx.corpus.arrivals import filled
 from docctx.corpus.documents import Row
+from docctx.corpus.limits import weight
 from docctx.corpus.lines import read_lines
 from docctx.document import clean_line
 from docctx.errors import InputError
@@ -18,6 +20,9 @@ from docctx_runtime.consistency.windows import Revision
 logger = logging.getLogger(__name__)
 
 RECORD = re.compile(r"([DP])-(\d{1,12})\t(.*)", re.DOTALL)
+SCORE = re.compile(r"-inf|-?\d{1,20}(\.\d*)?(e-\d+)?")
+LEAST_SCORE = -1e6
+"""For a hypothesis that the model rules out. Sums and differences of infinities would mean nothing."""
 WINDOW = 1024
 
 
@@ -25,34 +30,36 @@ def read_n_best(path: Path | None) -> dict[int, list[Hypothesis]]:
     """By line of the source, from 0, best first."""
     name = str(path or "standard input")
     lists: dict[int, list[Hypothesis]] = defaultdict(list)
-    latest = None
+    latest = unmeasured = None
     for number, line in enumerate(read_lines(path), 1):
         if not (record := RECORD.fullmatch(line)):
             continue
         kind, index, rest = record[1], int(record[2]), record[3]
         if kind == "P":
-            if index == latest:  # It has a score for each piece.
+            if index == unmeasured:  # It has a score for each piece of the hypothesis just before it.
                 lists[index][-1] = lists[index][-1]._replace(length=max(1, len(rest.split())))
+            unmeasured = None
             continue
         if index != latest and index in lists:
             raise InputError(
                 f"{name}, line {number:,}: D-{index} comes a second time; give the output of one run"
             )
         typed, _, text = rest.partition("\t")
-        try:
-            score = float(typed) * math.log(2)
-        except ValueError:
+        if not SCORE.fullmatch(typed):
             raise InputError(
                 f"{name}, line {number:,}: {typed[:20]!r} is not a score; give fairseq's output as it is"
-            ) from None
+            )
+        score = max(float(typed) * math.log(2), LEAST_SCORE)
         lists[index].append(Hypothesis(clean_line(text), score, len(text.split()) + 1))
-        latest = index
+        latest = unmeasured = index
     if not lists:
         raise InputError(
             f"{name} has no D- lines; give what fairseq-generate --nbest prints, without --quiet"
         )
     if all(len(hypotheses) == 1 for hypotheses in lists.values()):
         logger.warning("%s has one hypothesis a line, so nothing can change; generate with --nbest", name)
+    for hypotheses in lists.values():  # `sort` may have been through them.
+        hypotheses.sort(key=lambda each: -each.score)
     return dict(lists)
 
 
@@ -62,14 +69,14 @@ def rerank(
     """One translation for each row of the source."""
     _check_lines(rows, lists, source_name)
     revision = Revision(reviser)
-    for first in range(0, len(rows), WINDOW):
-        window = rows[first : first + WINDOW]
+    for window in filled(enumerate(rows), WINDOW, lambda line: weight(line[1].segments[0][1])):
         lines = [
             [] if row.blank else [Segment(index + 1, row.segments[0][1], lists[index])]
-            for index, row in enumerate(window, first)
+            for index, row in window
         ]
         plain = [line[0].hypotheses[0].text if line else "" for line in lines]
-        yield from revision(window, lines, plain, hold=first + WINDOW < len(rows))
+        yield from revision([row for _, row in window], lines, plain, hold=True)
+    yield from revision([], [], [])
 
 
 def _check_lines(rows: Sequence[Row], lists: dict[int, list[Hypothesis]], source_name: str) -> None:

@@ -54,6 +54,10 @@ class Reading(NamedTuple):
     def translation(self, place: int) -> str | None:
         return self.target.lemmas[self.links[place]] if place in self.links else None
 
+    @property
+    def is_too_long(self) -> bool:
+        return len(self.source.words) * len(self.target.words) > MOST_CELLS
+
 
 def require_lemmas(*languages: str) -> None:
     for language in languages:
@@ -116,9 +120,7 @@ class Reader:
     def link(self, sources: Sequence[Text], targets: Sequence[Text]) -> list[Reading]:
         readings = [Reading(source, target, {}) for source, target in zip(sources, targets, strict=True)]
         fit = [
-            Reading(source, target, links)
-            for source, target, links in readings
-            if source.content and target.content and len(source.words) * len(target.words) <= MOST_CELLS
+            each for each in readings if each.source.content and each.target.content and not each.is_too_long
         ]
         posteriors = self._aligner.posteriors((source.lemmas, target.lemmas) for source, target, _ in fit)
         for reading, posterior in zip(fit, posteriors, strict=True):

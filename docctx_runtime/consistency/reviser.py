@@ -8,7 +8,8 @@ from random import Random
 
 from docctx_runtime.consistency.climbing import best_of, climb
 from docctx_runtime.consistency.document import DocumentState, Slot
-from docctx_runtime.consistency.glossary import Glossary, read_glossary
+from docctx_runtime.consistency.glossary import Glossary
+from docctx_runtime.consistency.glossary_file import read_glossary
 from docctx_runtime.consistency.planning import Planner, Request
 from docctx_runtime.consistency.segments import Hypothesis, Segment
 from docctx_runtime.consistency.settings import Consistency
@@ -34,8 +35,9 @@ class Reviser:
     def __init__(self, resources: Resources, settings: Consistency, redecode: Redecode | None = None) -> None:
         self._resources, self._settings, self._redecode = resources, settings, redecode
         self._reader = reader = resources.reader
-        terms = {} if settings.glossary is None else read_glossary(settings.glossary)
-        self._glossary = Glossary(terms, reader.source, reader.target, resources.inflections)
+        given = {} if settings.glossary is None else settings.glossary
+        entries = read_glossary(given, reader.source, reader.target)
+        self._glossary = Glossary(entries, reader.source, reader.target, resources.inflections)
 
     def revise(self, documents: Sequence[tuple[Sequence[Segment], Memory]]) -> list[Hypothesis]:
         """The choice for each segment of each document, in order. It is added to the document's memory."""
@@ -118,6 +120,11 @@ class Reviser:
             state.offer(slot, hypothesis, reading)
 
     def _report(self, state: DocumentState) -> None:
+        for slot in state.slots:
+            if slot.chosen.reading.is_too_long:
+                logger.warning(
+                    "line %s is too long to align, and stays as it is", format(slot.segment.line, ",")
+                )
         for change in state.changes():
             if change.kind == "unplaced":
                 logger.warning(

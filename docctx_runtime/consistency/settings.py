@@ -62,7 +62,7 @@ class Change(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Consistency:
     glossary: Mapping[str, str] | str | os.PathLike[str] | None = None
-    """Translations by source term, or a file with one `source<TAB>target` a line."""
+    """Translations by source term, or a TSV or CSV file of them."""
     weights: Weights = field(default_factory=Weights)
     lcco: bool = True
     """Without it, the search changes one sentence at a time and re-decodes only for the glossary."""

@@ -1,17 +1,16 @@
 """What `docctx-export --consistency` stores for each direction, and how it is opened."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from docctx.alignment import Floats, WordAligner
 from docctx.errors import InputError, OptionError
-from docctx.storage import read_json, write_json
+from docctx.storage import Inventory, read_arrays, read_json, write_json
 from docctx_runtime.consistency.inflections import Inflections
 from docctx_runtime.consistency.reading import Reader, require_lemmas
 from docctx_runtime.consistency.senses import Senses
@@ -20,6 +19,10 @@ from docctx_runtime.consistency.spaces import Space
 KIND, VERSION = "docctx consistency model", 1
 FOLDER = "consistency"
 WORD_LISTS = ("forms", "lemmas", "classes", "leads")
+WIDEST = 4096
+CURE = "copy or export the model again"
+
+Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -66,21 +69,45 @@ def read_resources(model: Path, source: str, target: str) -> Resources:
                 "since it is learnt from a direction's own training text; change -s or -t"
             )
         raise OptionError(f"{model} has no word embeddings; export it again with docctx-export --consistency")
-    stored = read_json(folder / "consistency.json", KIND, VERSION)
+    Inventory(model).check(f"{FOLDER}/{folder.name}")
+    shape = {"swaps": dict[str, dict[str, float]]}
+    swaps = read_json(folder / "consistency.json", KIND, VERSION, shape)["swaps"]
     reader = Reader(source, target, WordAligner.load(folder / "aligner.npz"))
+    words, vectors = (read_arrays(folder / name, CURE) for name in ("words.npz", "vectors.npz"))
     try:
-        with np.load(folder / "words.npz") as words, np.load(folder / "vectors.npz") as vectors:
+        mono, bi = (_space(words, vectors, name) for name in ("mono", "bi"))
+        return Resources(reader, mono, bi, _inflections(words, swaps))
+    except (ValueError, KeyError):
+        raise InputError(f"{folder} is damaged; {CURE}") from None
 
-            def listed(name: str) -> list[str]:
-                return words[name].tobytes().decode().split("\n")[:-1]
 
-            mono, bi = (
-                Space(listed(f"{name}_tokens"), vectors[name], name == "bi") for name in ("mono", "bi")
-            )
-            lists = {name: listed(name) for name in WORD_LISTS}
-            inflections = Inflections(
-                **lists, counts=words["counts"], kinship=words["kinship"], swaps=stored["swaps"]
-            )
-    except (ValueError, KeyError, EOFError, BadZipFile, zlib.error):
-        raise InputError(f"{folder} is damaged; copy or export the model again") from None
-    return Resources(reader, mono, bi, inflections)
+def _space(words: Arrays, vectors: Arrays, name: str) -> Space:
+    tokens = _listed(words[f"{name}_tokens"])
+    _require_table(vectors[name], np.float16, len(tokens))
+    return Space(tokens, vectors[name], name == "bi")
+
+
+def _inflections(words: Arrays, swaps: Mapping[str, Mapping[str, float]]) -> Inflections:
+    forms, lemmas, classes, leads = (_listed(words[name]) for name in WORD_LISTS)
+    counts, kinship = words["counts"], words["kinship"]
+    _require_table(counts, np.unsignedinteger, len(forms), len(leads))
+    _require_table(kinship, np.floating, len(leads), len(leads))
+    shares = [share for others in swaps.values() for share in others.values()]
+    if not (len(forms) == len(lemmas) == len(classes) and all(forms) and counts.any(1).all()):
+        raise ValueError("the lists of words do not fit their counts")
+    if not all(0 <= share <= 1 for share in shares) or (kinship < 0).any():
+        raise ValueError("these are not probabilities")
+    return Inflections(forms, lemmas, classes, leads, counts, kinship, swaps)
+
+
+def _listed(stored: NDArray[np.uint8]) -> list[str]:
+    return stored.tobytes().decode().split("\n")[:-1]
+
+
+def _require_table(table: NDArray[Any], kind: type, rows: int, columns: int | None = None) -> None:
+    """Files from two exports, or made by hand, would otherwise fail in the middle of a translation."""
+    fits = table.ndim == 2 and len(table) == rows and columns in (None, table.shape[1])
+    if not (
+        fits and np.issubdtype(table.dtype, kind) and table.shape[1] <= WIDEST and np.isfinite(table).all()
+    ):
+        raise ValueError("a table has another shape or type")

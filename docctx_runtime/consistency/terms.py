@@ -25,7 +25,7 @@ class Sense(NamedTuple):
     strays: set[str]
 
 
-def occurrences_by_word(readings: Sequence[Reading]) -> dict[SourceWord, list[Place]]:
+def _occurrences_by_word(readings: Sequence[Reading]) -> dict[SourceWord, list[Place]]:
     """Those that have a translation."""
     found = defaultdict(list)
     for sentence, (source, _, links) in enumerate(readings):
@@ -82,7 +82,7 @@ def repeated_senses(
     readings: Sequence[Reading], earlier: Usage, senses: Senses, ignored: Collection[Place] = ()
 ) -> Iterator[Sense]:
     """Each sense that occurs twice or more, with the lines that are already put out."""
-    for word, places in occurrences_by_word(readings).items():
+    for word, places in _occurrences_by_word(readings).items():
         before = earlier.get(word) or Counter()
         if len(places) == 1 and not before:
             continue

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from docctx.encoding.stream import SourceStream
 from docctx.errors import OptionError
 from docctx.pipeline.workers import Workers
-from docctx_runtime.consistency.measuring import changed_words, consistency_figures, repairs
+from docctx_runtime.consistency.measuring import PairCounts
 from docctx_runtime.consistency.reading import Reading
 from docctx_runtime.consistency.reviser import Reviser
 from docctx_runtime.consistency.settings import Consistency, Weights
@@ -69,13 +70,17 @@ class Trial:
         reader = self._resources.reader
         return reader.read(list(zip(reader.sources(self.text.lines(0)), lines, strict=True)))
 
-    def versions(self, lines: Sequence[str]) -> list[list[Reading]]:
-        """The baseline, the reference and an output."""
-        return list(map(self.read, (self.baseline, self.text.lines(1), lines)))
+    def pair_counts(self, lines: Sequence[str]) -> PairCounts:
+        counts = PairCounts(has_baseline=True, has_reference=True)
+        readings = list(zip(*map(self.read, (lines, self.baseline, self.text.lines(1))), strict=True))
+        for first, last in pairwise([*self.text.starts, len(lines)]):
+            for versions in readings[first:last]:
+                counts.add(*versions)
+            counts.end_document()
+        return counts
 
     def consistency(self, lines: Sequence[str]) -> dict[str, Any]:
-        baseline, reference, output = self.versions(lines)
-        return consistency_figures(self.text.starts, output, reference, baseline)
+        return self.pair_counts(lines).figures()
 
     def score(self, name: str, lines: Sequence[str]) -> float:
         return self.metric(name, [0]).score(self.statistics(name, lines).sum(0))
@@ -93,9 +98,9 @@ class Trial:
 
     def metric(self, name: str, numbers: Iterable[int]) -> Metric:
         wanted = self.text.lines(1)
-        return build_metrics(
-            [name], References(self._language, [[wanted[number] for number in numbers]], ())
-        )[name]
+        return build_metrics([name], References(self._language, [[wanted[number] for number in numbers]]))[
+            name
+        ]
 
 
 def tune(trials: Sequence[Trial], start: Weights, grid: Mapping[str, Sequence[float]]) -> Weights:
@@ -116,10 +121,9 @@ def _merit(trials: Sequence[Trial], weights: Weights) -> tuple[float, float]:
     loss = pairs = words = 0.0
     for trial in trials:
         output = trial.translate(Consistency(weights=weights))
-        versions = trial.versions(output)
-        repaired, _, broken, *_ = repairs(trial.text.starts, *versions).sum(0)
-        _, before, after = changed_words(*versions)
-        pairs, words = pairs + repaired - broken, words + after - before
+        counts = trial.pair_counts(output)
+        pairs += counts.total("repaired") - counts.total("broken")
+        words += counts.in_reference["after"] - counts.in_reference["before"]
         for metric in ("bleu", "chrf"):
             loss = max(loss, trial.score(metric, trial.baseline) - trial.score(metric, output))
     return -max(0, loss - TOLERATED_LOSS) - max(0, -words), pairs + words

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from docctx.corpus.documents import Row
+from docctx.corpus.limits import weight
 from docctx_runtime.consistency.reviser import Memory, Reviser, new_memory
 from docctx_runtime.consistency.segments import Segment
 
@@ -17,7 +18,7 @@ class Revision:
     def __init__(self, reviser: Reviser) -> None:
         self._reviser, self._memory = reviser, new_memory()
         self._held: list[tuple[Row, Sequence[Segment], str]] = []
-        self._open_since = 0
+        self._open_since = self._waited = 0
 
     def __call__(
         self,
@@ -30,15 +31,19 @@ class Revision:
 
         With `hold`, those of the last document wait for a later call.
         """
-        for line in zip(rows, lines, plain, strict=True):
-            if line[0].blank or line[0].opens is not None:
-                self._open_since = len(self._held) + line[0].blank
-            self._held.append(line)
-        if not hold or len(self._held) - self._open_since >= LONGEST_WAIT:
-            self._open_since = len(self._held)
-        ready = self._held[: self._open_since]
-        del self._held[: self._open_since]
-        self._open_since = 0
+        translations = []
+        for row, segments, text in zip(rows, lines, plain, strict=True):
+            if row.blank or row.opens is not None:
+                self._open_since, self._waited = len(self._held) + row.blank, 0
+            self._held.append((row, segments, text))
+            self._waited += weight(row.segments[0][1])
+            if self._waited >= LONGEST_WAIT:  # At this very line, since where a window ends hangs on timing.
+                translations += self._release(len(self._held))
+        return translations + self._release(self._open_since if hold else len(self._held))
+
+    def _release(self, count: int) -> list[str]:
+        ready, self._held, self._open_since = self._held[:count], self._held[count:], 0
+        self._waited = self._waited if self._held else 0
         return self._revised(ready)
 
     def _revised(self, lines: Sequence[tuple[Row, Sequence[Segment], str]]) -> list[str]:

@@ -56,9 +56,10 @@ def drafts(
         inflections.leads_for(plain_spelling(text, lead)).items(), *(slot.items() for slot in slots)
     ):
         words = [phrase for phrase, _ in chosen]
-        attraction = [inflections.attraction(new_lead, phrase.partition(" ")[0]) for phrase in words]
+        following, *later = (phrase.partition(" ")[0] for phrase in words)
         # A lead follows the sound of the next word only, but the gender and number of them all.
-        fit = attraction[0] * math.prod(attraction[1:]) ** 0.5
+        fit = inflections.attraction_by_sound(new_lead, following)
+        fit *= math.prod(inflections.attraction(new_lead, word) for word in later) ** 0.5
         weights[_joined(new_lead, " ".join(words))] = weight * fit * math.prod(each for _, each in chosen)
     before = text.text[: text.words[lead.start].start]
     best = {phrase: weight for phrase, weight in _best(weights, most).items() if weight >= least_share}

@@ -5,13 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from commands import ROOT, attempt, generate, prepare, run, train, write_files
+from commands import ROOT, attempt, file_bytes, generate, prepare, run, train, write_files
 from desk_corpus import DOCUMENT, write_corpus
 from docctx.corpus.documents import Row
 from docctx.document import Sentence
@@ -20,12 +21,16 @@ from docctx.encoding.stream import SourceStream
 from docctx.errors import DocctxError
 from docctx_runtime import translator as translator_module
 from docctx_runtime.consistency import windows
+from docctx_runtime.consistency.change_list import HEADER
 from docctx_runtime.consistency.settings import Consistency, Weights
 from docctx_runtime.consistency.sources import SourceText
+from docctx_runtime.consistency.store import read_resources
 from docctx_runtime.translator import Translator
+from mishaps import limit_files, suffering
 
 SOURCE, CONSISTENT = map(list, zip(*DOCUMENT, strict=True))
 PLAIN = [*CONSISTENT[:2], "La table a été réparée hier.", CONSISTENT[3]]
+N_BEST = "".join(f"D-{n}\t-0.1\t{PLAIN[n]}\nD-{n}\t-0.2\t{CONSISTENT[n]}\n" for n in range(4))
 SAMPLE = ROOT / "tests" / "samples" / "format-1"
 
 
@@ -180,6 +185,24 @@ def test_the_list_of_changes_replaces_no_other_file(desks, tmp_path):
     assert source.read_text() == text_of(SOURCE) and list(tmp_path.iterdir()) == [source]
 
 
+def test_a_full_disk_leaves_the_earlier_list_of_changes(desks, tmp_path):
+    write_files(tmp_path, text=text_of(SOURCE), changes=HEADER, nbest=N_BEST)
+    before = file_bytes(tmp_path)
+    files = [tmp_path / "nbest", "--source", tmp_path / "text", "--changes", tmp_path / "changes"]
+    assert suffering(partial(limit_files, 100))("docctx-rerank", desks.model, *files).code == 1
+    assert file_bytes(tmp_path) == before
+
+
+def test_docids_beside_the_source_are_read_as_docctx_translate_reads_them(desks, tmp_path):
+    write_files(tmp_path, test_en=text_of(SOURCE), test_docids="a\na\nb\nc\n", plain=text_of(PLAIN))
+    source = ["--source", tmp_path / "test.en"]
+    assert run("docctx-rerank", desks.model, "-", *source, stdin=N_BEST).lines == PLAIN
+    printed = run(
+        "docctx-evaluate", "consistency", "-", *source, "--model", desks.model, stdin=text_of(PLAIN)
+    )
+    assert printed.lines[1].split() == ["documents", "3"]
+
+
 def test_fairseqs_n_best_lists_are_reranked(desks, tmp_path):
     printed = generate(desks.bin, desks.checkpoint, "--nbest", 5).out
     command = ["docctx-rerank", desks.model, "--source"]
@@ -310,6 +333,22 @@ def stored(tmp_path):
     return shutil.copytree(SAMPLE / "consistency", model / "consistency")
 
 
+def rewrite(folder, name, **changes):
+    path = folder / "en-de" / f"{name}.npz"
+    with np.load(path) as stored:
+        arrays = {key: changes.get(key, np.asarray)(array) for key, array in stored.items()}
+    np.savez(path, **arrays)
+
+
+def test_no_link_is_followed_out_of_the_model(stored, tmp_path):
+    for path in [stored, *stored.rglob("*")]:
+        path.symlink_to(path.rename(tmp_path / "outside"))
+        with pytest.raises(DocctxError, match="leads out of its folder"):
+            read_resources(stored.parent, "en", "de")
+        path.unlink()
+        (tmp_path / "outside").rename(path)
+
+
 def test_the_stored_sample_opens(stored):
     source, expected = (
         (SAMPLE / "corpus" / f"test.{code}").read_text("utf-8").splitlines() for code in ("en", "de")
@@ -324,7 +363,23 @@ def test_the_stored_sample_opens(stored):
     [
         (shutil.rmtree, "export it again with docctx-export --consistency"),
         (lambda folder: (folder / "en-de").rename(folder / "en-fr"), "for en-fr but not for en-de"),
-        (lambda folder: (folder / "en-de" / "vectors.npz").write_bytes(b"PK"), "is damaged"),
+        (lambda folder: (folder / "en-de" / "vectors.npz").write_bytes(b"PK"), "damaged"),
+        (lambda folder: (folder / "en-de" / "aligner.npz").unlink(), "missing"),
+        (
+            lambda folder: rewrite(folder, "vectors", bi=lambda table: np.ones((999, 100), table.dtype)),
+            "damaged",
+        ),
+        (lambda folder: rewrite(folder, "vectors", mono=lambda table: np.array([Path()])), "damaged"),
+        (lambda folder: rewrite(folder, "words", counts=lambda table: table[1:]), "damaged"),
+        (lambda folder: rewrite(folder, "words", counts=np.zeros_like), "damaged"),
+        (lambda folder: rewrite(folder, "words", kinship=lambda table: table * np.nan), "damaged"),
+        (lambda folder: rewrite(folder, "words", lemmas=lambda text: text[:0]), "damaged"),
+        (
+            lambda folder: (folder / "en-de" / "consistency.json").write_text(
+                '{"format": "docctx consistency model", "version": 1, "swaps": {"der": {"die": "often"}}}'
+            ),
+            "damaged",
+        ),
         (
             lambda folder: (folder / "en-de" / "consistency.json").write_text(
                 '{"format": "docctx consistency model", "version": 2}'

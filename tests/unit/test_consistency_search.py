@@ -9,16 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from docctx.alignment import WordAligner
+from docctx.corpus.documents import Row
 from docctx.errors import InputError, OptionError
-from docctx_runtime.consistency.glossary import Glossary, read_glossary
+from docctx_runtime.consistency import windows
+from docctx_runtime.consistency.glossary import Glossary
+from docctx_runtime.consistency.glossary_file import read_glossary
 from docctx_runtime.consistency.inflections import Inflections
 from docctx_runtime.consistency.measuring import pairs_alike
-from docctx_runtime.consistency.reading import Reader, analyse, require_lemmas
+from docctx_runtime.consistency.reading import Reader, Reading, analyse, require_lemmas
 from docctx_runtime.consistency.reviser import Reviser, new_memory
 from docctx_runtime.consistency.segments import Hypothesis, Segment
 from docctx_runtime.consistency.settings import Consistency, Weights
 from docctx_runtime.consistency.spaces import SSLC, Space, sslm, unit
 from docctx_runtime.consistency.store import Resources
+from docctx_runtime.consistency.wording import drafts
 
 NO_INFLECTIONS = Inflections([], [], [], [""], np.zeros((0, 1), int), np.ones((1, 1)), {})
 NO_WEIGHTS = {"agreement": 0, "lexicon": 0, "sslc_mono": 0, "sslc_bi": 0, "sslm": 0}
@@ -127,38 +131,86 @@ def test_a_name_is_linked_by_its_spelling_and_a_compound_to_neither_of_its_parts
 @given(st.lists(st.tuples(*[st.sampled_from(["a", "b", None])] * 2), max_size=12))
 def test_pairs_are_counted_as_if_each_were_looked_at(occurrences):
     alike = [one == other and None not in one for one, other in combinations(occurrences, 2)]
-    assert pairs_alike(occurrences, 0, 1) == sum(alike)
+    assert pairs_alike(Counter(occurrences), 0, 1) == sum(alike)
 
 
 def test_a_glossary_matches_lemmas_the_longest_term_and_abbreviations_by_case():
-    terms = read_glossary({"state": "a", "Member State": "b", "WHO": "c", "goods": "d"})
-    (source,) = analyse("en", ["Member States who asked the WHO about states and good goods"])
-    found = Glossary(terms, "en", "fr", NO_INFLECTIONS).find(source)
+    terms = {"state": "a", "Member State": "b", "WHO": "c", "goods": "d", "John F. Kennedy": "e"}
+    (source,) = analyse(
+        "en", ["Member States who asked the WHO about states, good goods and John F. Kennedy"]
+    )
+    found = glossary_of(terms).find(source)
     assert [(source.spelling(span), wanted.typed) for span, wanted in found] == [
         ("Member States", "b"),
         ("WHO", "c"),
         ("states", "a"),
         ("goods", "d"),
+        ("John F. Kennedy", "e"),
     ]
 
 
-def test_a_glossary_file_may_come_from_windows_or_a_spreadsheet(tmp_path):
-    (tmp_path / "terms").write_bytes('\ufeff# Notes\r\n Desk \t"e\u0301tal"\t\r\n\t\r\ndesk\tétal'.encode())
-    assert read_glossary(tmp_path / "terms") == {"desk": "étal"}
+def glossary_of(terms):
+    return Glossary(read_glossary(terms, "en", "fr"), "en", "fr", NO_INFLECTIONS)
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("desk,bureau\n", "line 1: not a term and its translation"),
-        ("desk\tbureau\nDesk\ttable\n", 'line 2: "Desk" is already translated as "bureau"'),
-        (f"desk\t{'a' * 201}\n", "line 1: a term has over 200 characters"),
-    ],
-)
-def test_a_bad_glossary_is_refused_with_its_line(tmp_path, content, message):
-    (tmp_path / "terms").write_text(content)
-    with pytest.raises(InputError, match=message):
-        read_glossary(tmp_path / "terms")
+def test_a_term_with_two_translations_is_refused_however_it_is_spelt():
+    with pytest.raises(InputError, match='"Owner’s desk" is already translated as "bureau"'):
+        glossary_of({"owner's desk": "bureau", "Owner’s desk": "table"})
+
+
+def test_a_term_is_not_found_inside_another_terms_translation():
+    glossary = glossary_of({"state": "État", "member state": "État membre"})
+    (source,), (target,) = (
+        analyse("en", ["a state or a member state"]),
+        analyse("fr", ["un pays ou un État membre"]),
+    )
+    placed = glossary.placed(glossary.find(source), Reading(source, target, {}))
+    assert [match.wanted.typed for match in placed] == ["État membre"]
+
+
+def test_the_models_own_word_does_not_stay_beside_the_glossarys(resources):
+    hypotheses = [("El mesa vende.", 0), ("El pupitre de mesa vende.", -1), ("El pupitre vende.", -20)]
+    segment = Segment(1, "The desk sells.", [Hypothesis(text, score, 1) for text, score in hypotheses])
+    reviser = Reviser(resources, Consistency(glossary={"desk": "pupitre"}))
+    assert reviser.revise([([segment], new_memory())])[0].text == "El pupitre vende."
+
+
+def test_an_article_follows_the_first_sound_of_a_word_that_training_lacks():
+    forms, counts = ["arbre", "mur"], np.array([[0, 50, 0], [0, 0, 50]])
+    swaps = {"le": {"l'": 0.2}}
+    inflections = Inflections(forms, forms, ["noun"] * 2, ["", "l'", "le"], counts, np.eye(3), swaps)
+    (text,) = analyse("fr", ["Le mur tombe."])
+    found = [drafts(inflections, text, range(1, 2), {word: 1}, 1, 0).beginnings for word in ("étal", "banc")]
+    assert found == [("L'étal",), ("Le banc",)]
+
+
+def test_a_line_too_long_to_align_stays_as_it_is_and_is_named(resources, caplog):
+    hypotheses = [Hypothesis(f"El {word} vende. " * 200, 0, 1) for word in ("mesa", "pupitre")]
+    reviser = Reviser(resources, Consistency(glossary={"desk": "pupitre"}))
+    assert (
+        reviser.revise([([Segment(7, "The desk sells. " * 200, hypotheses)], new_memory())]) == hypotheses[:1]
+    )
+    assert caplog.messages == ["line 7 is too long to align, and stays as it is"]
+
+
+@pytest.mark.parametrize("size", [1, 2, 4, 7])
+def test_where_a_long_document_is_cut_does_not_depend_on_how_its_lines_arrive(resources, monkeypatch, size):
+    monkeypatch.setattr(windows, "LONGEST_WAIT", 3)
+    orders = [("mesa", "mostrador")] * 3 + [("mostrador",)] * 4
+    rows = [Row(None, False, ((None, "The desk.", None),))] * len(orders)
+    lines = [
+        [
+            Segment(
+                1, "The desk.", [Hypothesis(f"El {word}.", -cost / 10, 1) for cost, word in enumerate(words)]
+            )
+        ]
+        for words in orders
+    ]
+    plain, found = [line[0].hypotheses[0].text for line in lines], []
+    revision = windows.Revision(Reviser(resources, Consistency()))
+    for first in range(0, len(rows), size):
+        found += revision(*(each[first : first + size] for each in (rows, lines, plain)), hold=True)
+    assert found + revision([], [], []) == plain
 
 
 def test_weights_are_read_as_they_are_printed_and_bad_ones_refused():

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from docctx.cli.arguments import add_direction_arguments
-from docctx.errors import InputError, OptionError
+from docctx.errors import OptionError
 from docctx.languages import language_code
+from docctx_runtime.cli.arguments import add_docids_argument, add_output_argument
 from docctx_runtime.cli.measures import Figures, Measure
 from docctx_runtime.evaluation.tables import as_text
 
@@ -13,7 +14,7 @@ from docctx_runtime.evaluation.tables import as_text
 def consistency_command(parser: ArgumentParser) -> Measure:
     """Measure how consistently repeated words are translated (LTCR), and list those that are not."""
     add = parser.add_argument
-    add("output", nargs="?", type=Path, metavar="OUTPUT", help="default: standard input")
+    add_output_argument(parser)
     add("--source", required=True, type=Path, metavar="FILE")
     add("-r", "--reference", type=Path, metavar="FILE")
     add(
@@ -22,7 +23,7 @@ def consistency_command(parser: ArgumentParser) -> Measure:
         metavar="FILE",
         help="another output; with -r, adds what was repaired and broken",
     )
-    add("--docids", type=Path, metavar="FILE", help="one id a line; a blank line also ends a document")
+    add_docids_argument(parser)
     add(
         "--model",
         type=Path,
@@ -35,53 +36,31 @@ def consistency_command(parser: ArgumentParser) -> Measure:
 
 
 def _measure(args: Namespace) -> Figures:
-    from docctx.corpus.documents import read_rows
-    from docctx.corpus.sides import input_side
+    from docctx.corpus.sides import docids_beside, input_side
     from docctx.encoding.encoder import TextEncoder
-    from docctx_runtime.consistency import measuring
-    from docctx_runtime.consistency.reading import analyse, require_lemmas
-    from docctx_runtime.consistency.senses import Senses
+    from docctx_runtime.consistency.reading import require_lemmas
     from docctx_runtime.consistency.store import read_resources
+    from docctx_runtime.consistency.survey import self_taught_senses, survey
     from docctx_runtime.evaluation.testset import AlignedText
 
+    columns: tuple[str, ...] = ()
     if args.model:
-        source, target = TextEncoder.load(args.model).direction(args.source_lang, args.target_lang)
+        encoder = TextEncoder.load(args.model)
+        (source, target), columns = (
+            encoder.direction(args.source_lang, args.target_lang),
+            encoder.factor_columns,
+        )
     elif args.source_lang and args.target_lang:
         source, target = map(language_code, (args.source_lang, args.target_lang))
     else:
         raise OptionError("the languages are not known; give -s and -t, or --model")
     require_lemmas(source, target)
-    resources = read_resources(args.model, source, target) if args.model else None
-    paths = {"output": args.output} | {
-        name: path for name in ("reference", "baseline") if (path := getattr(args, name))
-    }
-    sides = [
-        input_side(source, args.source, None, ()),
-        *(input_side(target, path, None, ()) for path in paths.values()),
-    ]
-    numbered = {number: row for number, row in enumerate(read_rows(sides, args.docids), 1) if not row.blank}
-    if not numbered:
-        raise InputError(f"{args.source} has no text; check the path")
-    text = AlignedText(list(numbered.values()))
-    sources, versions = (
-        analyse(source, text.lines(0)),
-        {name: text.lines(side) for side, name in enumerate(paths, 1)},
-    )
-    reader = (
-        resources.reader
-        if resources
-        else measuring.self_taught_reader(source, target, sources, versions.values())
-    )
-    readings = {name: reader.read(list(zip(sources, lines, strict=True))) for name, lines in versions.items()}
-    names = [text.rows[start].opens or str(number) for number, start in enumerate(text.starts, 1)]
-    terms = measuring.inconsistent_terms(
-        text.starts,
-        readings["output"],
-        names,
-        list(numbered),
-        resources.senses if resources else Senses(reader),
-    )
-    return {**measuring.consistency_figures(text.starts, **readings), "inconsistent_terms": terms}
+    senses = read_resources(args.model, source, target).senses if args.model else None
+    versions = ["output", *(name for name in ("reference", "baseline") if getattr(args, name))]
+    sides = [input_side(source, args.source, None, columns)]
+    sides += [input_side(target, getattr(args, name), None, ()) for name in versions]
+    text = AlignedText.read(sides, args.docids or docids_beside(sides[0]))
+    return survey(text, versions, senses or self_taught_senses(source, target, text))
 
 
 def _with_terms(figures: Figures) -> str:

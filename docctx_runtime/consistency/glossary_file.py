@@ -1,0 +1,127 @@
+"""Reading a glossary: a mapping, or a table as people type it and spreadsheets save it."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from docctx.corpus.lines import read_lines
+from docctx.document import clean_line
+from docctx.errors import InputError
+from docctx.languages import base_language
+
+logger = logging.getLogger(__name__)
+
+LONGEST_TERM = 200
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+SOURCE_HEADINGS = {"source", "src", "term", "source term", "source text", "original"}
+TARGET_HEADINGS = {"target", "tgt", "trg", "translation", "target term", "target text"}
+LANGUAGE_NAMES = {
+    "de": {"german", "deutsch"},
+    "en": {"english"},
+    "es": {"spanish", "español"},
+    "fr": {"french", "français"},
+    "it": {"italian", "italiano"},
+    "nl": {"dutch", "nederlands"},
+    "ro": {"romanian", "română"},
+}
+INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
+"""What comes along with text that is pasted from a page, and would keep a term from matching."""
+
+Record = tuple[int, list[str]]
+"""The line at which a row begins, and its cells."""
+
+
+class Entry(NamedTuple):
+    place: str
+    term: str
+    translation: str
+
+
+def read_glossary(given: Mapping[str, str] | str | os.PathLike[str], source: str, target: str) -> list[Entry]:
+    if isinstance(given, Mapping):
+        return [_entry(f"glossary, {cells[0]!r}", list(map(_cleaned, cells))) for cells in given.items()]
+    path = Path(given)
+    if path.suffix.lower() in WORKBOOKS:
+        raise InputError(f"{path} is a workbook; save the sheet as CSV in UTF-8")
+    lines = list(read_lines(path))
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise InputError(f"{path} has bare carriage returns, and only a line feed ends a line; convert it")
+    text = "".join("\n" if line.startswith(("# ", "sep=")) else f"{line}\n" for line in lines)
+    tables = {mark: _table(text, mark, source, target) for mark in ("\t", ";", ",")}
+    if not (rows := tables[_mark_of(path, tables)]):
+        logger.warning("%s has no terms", path)
+    return [_entry(f"{path}, line {number:,}", cells) for number, cells in rows]
+
+
+def _mark_of(path: Path, tables: Mapping[str, Sequence[Record]]) -> str:
+    """The one that parts every row. Failing that, the likeliest, which finds the line to complain of."""
+    parted = {mark: sum(len(cells) > 1 for _, cells in rows) for mark, rows in tables.items()}
+    fitting = [mark for mark, rows in tables.items() if parted[mark] == len(rows)]
+    if fitting == [";", ","]:
+        raise InputError(f"{path}: either commas or semicolons could part its columns; use tabs")
+    return max(fitting[:1] or parted, key=parted.__getitem__)
+
+
+def _entry(place: str, cells: Sequence[str]) -> Entry:
+    if len(cells) != 2 or not all(cells):
+        cure = "name the two columns in a first row, as source and target"
+        if len(cells) <= 2:
+            cure = "give both, with a tab between them, or begin the line with '# '"
+        raise InputError(f"{place}: not a term and its translation; {cure}")
+    if max(map(len, cells)) > LONGEST_TERM:
+        raise InputError(f"{place}: a term has over {LONGEST_TERM} characters; shorten it")
+    return Entry(place, *cells)
+
+
+def _table(text: str, mark: str, source: str, target: str) -> list[Record]:
+    """The rows after the header, in the two columns that it names; without one, all rows."""
+    records = list(_records(text, mark))
+    for index, (_, cells) in enumerate(records):
+        ours, theirs = _column(cells, source, SOURCE_HEADINGS), _column(cells, target, TARGET_HEADINGS)
+        if ours is not None and theirs is not None and ours != theirs:
+            rows = (
+                (number, [row[column] if column < len(row) else "" for column in (ours, theirs)])
+                for number, row in records[index + 1 :]
+            )
+            return [(number, row) for number, row in rows if any(row)]
+        if sum(map(bool, cells)) > 1:  # Only a title can stand above a header.
+            break
+    return [(number, _trimmed(cells)) for number, cells in records]
+
+
+def _column(cells: Sequence[str], language: str, headings: set[str]) -> int | None:
+    """The column that is headed by the very code, else by the language, else by its role."""
+    typed, base = [cell.lower().replace("-", "_") for cell in cells], base_language(language)
+    found = [
+        *(index for index, cell in enumerate(typed) if cell == language),
+        *(index for index, cell in enumerate(typed) if base_language(cell) in {base, *LANGUAGE_NAMES[base]}),
+        *(index for index, cell in enumerate(typed) if cell.replace("_", " ") in headings),
+    ]
+    return found[0] if found else None
+
+
+def _records(text: str, mark: str) -> Iterator[Record]:
+    """Quotes count only around a whole cell. `csv` would refuse or change a typed `"green" card`."""
+    cell = re.compile(rf'(?: *"((?:[^"]|"")*+)" *|([^{mark}\n]*+))([{mark}\n])')
+    first = line = 1
+    cells: list[str] = []
+    for found in cell.finditer(text):
+        quoted, bare, end = found.groups()
+        cells.append(_cleaned(bare if quoted is None else quoted.replace('""', '"')))
+        line += found[0].count("\n")
+        if end == "\n":
+            if any(cells):
+                yield first, cells
+            first, cells = line, []
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    filled = [index for index, cell in enumerate(cells) if cell]
+    return cells[filled[0] : filled[-1] + 1]
+
+
+def _cleaned(cell: str) -> str:
+    return " ".join(clean_line(cell.translate(INVISIBLE)).split())

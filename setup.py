@@ -69,6 +69,7 @@ setup(
             "docctx-evaluate = docctx_runtime.cli.evaluate:main",
             "docctx-rerank = docctx_runtime.cli.rerank:main",
             "docctx-translate = docctx_runtime.cli.translate:main",
-        ]
+        ],
+        "docctx.annotators": ["dmrs = docctx.transfer.annotator:DmrsAnnotator"],
     },
 )

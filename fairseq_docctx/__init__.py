@@ -1,6 +1,6 @@
 """The fairseq --user-dir: importing it registers the task, the model and their defaults."""
 
-from fairseq_docctx import compat
+from fairseq_docctx.compat import checkpoints, commands, registration
 from fairseq_docctx.criterions import cross_entropy
 from fairseq_docctx.decoding import scorer
 from fairseq_docctx.models import architectures
@@ -9,10 +9,13 @@ from fairseq_docctx.tasks import translation
 
 __all__ = ["adam", "architectures", "cross_entropy", "schedule", "scorer", "translation"]
 
-compat.allow_checkpoints()
-compat.copy_checkpoints_whole()
-compat.silence_warnings()
-compat.accept_second_import(__path__)
-compat.set_defaults(
+checkpoints.allow_checkpoints()
+checkpoints.save_checkpoints_whole()
+checkpoints.distrust_checkpoints(translation.NAME)
+checkpoints.leave_finished_runs(translation.NAME)
+commands.end_commands_quietly()
+commands.silence_warnings()
+registration.accept_second_import(__path__)
+registration.set_defaults(
     criterion=cross_entropy.NAME, optimizer=adam.NAME, lr_scheduler=schedule.NAME, scoring=scorer.NAME
 )

@@ -87,7 +87,7 @@ def main(argv: Sequence[str] | None) -> None:
     args = parser.parse_args(argv)
     pair = parse_pairs(args.pair)[0]
     sets = find_files(args.corpus, "", [pair], ())
-    with output_folder(args.destdir) as folder, ExitStack() as stack:
+    with output_folder(args.destdir, "random.scores") as folder, ExitStack() as stack:
         for split in ("train", "valid", "test"):
             limit = args.train_lines if split == "train" else args.test_lines
             every = lines_of([files for files in sets if files.split == split], pair)

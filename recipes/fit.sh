@@ -20,12 +20,9 @@ if [[ -e $out/checkpoints/checkpoint_last.pt && $(cat "$out/checkpoints/stamp") 
 fi
 [[ -e $out/checkpoints/checkpoint_last.pt ]] || echo "$stamp" > "$out/checkpoints/stamp"
 
-if [[ ! -e $out/checkpoints/done-$updates ]]; then  # fairseq would make one more update on every rerun.
-  fairseq-train "$bin" --user-dir "$(dirname "$0")/../fairseq_docctx" --task docctx_translation \
-    --max-update "$updates" --cooldown-updates $((updates / 3)) --save-dir "$out/checkpoints" \
-    --save-interval-updates $(((updates + 7) / 8)) --keep-interval-updates 2 --no-epoch-checkpoints \
-    --valid-lines 500 --log-format simple --log-file "$out/train.log" "${options[@]}"
-  touch "$out/checkpoints/done-$updates"
-fi
+fairseq-train "$bin" --user-dir "$(dirname "$0")/../fairseq_docctx" --task docctx_translation \
+  --max-update "$updates" --cooldown-updates $((updates / 3)) --save-dir "$out/checkpoints" \
+  --save-interval-updates $(((updates + 7) / 8)) --keep-interval-updates 2 --no-epoch-checkpoints \
+  --valid-lines 500 --log-format simple --log-file "$out/train.log" "${options[@]}"
 [[ $out/model -nt $out/checkpoints/checkpoint_best.pt ]] ||
   docctx-export "$bin" --path "$out/checkpoints/checkpoint_best.pt" --destdir "$out/model"

@@ -12,7 +12,7 @@ from docctx.encoding.pieces import UNK, Pieces, learn_pieces
 from docctx.encoding.vocabulary import Vocabulary
 from docctx.options import AnnotationOptions
 from docctx.pipeline.pipeline import Pipeline
-from fairseq_docctx.data.collation import collate
+from fairseq_docctx.data.collation import collate, stacked
 from fairseq_docctx.data.dictionary import PieceDictionary
 from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.transformer import FactoredTransformer
@@ -51,9 +51,8 @@ def batch(factors=0, sentences=40, seed=0, longest=29):
             [random.integers(UNK, len(PIECES), length), random.integers(0, 5, (length, streams))]
         )
 
-    return collate(
-        range(sentences), [line(factors) for _ in range(sentences)], [line(0) for _ in range(sentences)]
-    )
+    sources, targets = (stacked([line(streams) for _ in range(sentences)]) for streams in (factors, 0))
+    return collate(np.arange(sentences), sources, targets)
 
 
 def gradients(model, criterion, sample):

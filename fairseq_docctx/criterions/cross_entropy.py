@@ -11,7 +11,7 @@ from torch import Tensor
 
 from docctx.encoding.pieces import PAD
 from docctx.errors import OptionError
-from fairseq_docctx.compat import errors_in_one_line
+from fairseq_docctx.compat.commands import errors_in_one_line
 from fairseq_docctx.criterions.output_loss import output_loss
 from fairseq_docctx.data.collation import Sample
 from fairseq_docctx.settings import option

@@ -12,7 +12,8 @@ from torch import Tensor
 from docctx.encoding.pieces import PAD
 from fairseq_docctx.hardware import product_type
 
-CPU_CHUNK_ROWS, GPU_CHUNK_ROWS = 512, 8192
+CPU_CHUNK_BYTES, GPU_CHUNK_BYTES = 2048, 16384
+"""Of logits, for each piece."""
 SMALLEST = torch.finfo(torch.float32).tiny
 
 
@@ -43,7 +44,7 @@ class _LossWithGradient(torch.autograd.Function):
         rows, table = (features * real).to(dtype), weight.to(dtype)
         row_gradient, table_gradient = torch.empty_like(rows), torch.zeros_like(weight)
         probabilities = torch.empty_like(rows[:, :1])
-        size = CPU_CHUNK_ROWS if features.is_cpu else GPU_CHUNK_ROWS
+        size = (CPU_CHUNK_BYTES if features.is_cpu else GPU_CHUNK_BYTES) // dtype.itemsize
         with torch.autocast(features.device.type, enabled=False):
             for chunk, wanted, probability, result in zip(
                 *(x.split(size) for x in (rows, targets[:, None], probabilities, row_gradient)), strict=True

@@ -7,24 +7,30 @@ import numpy as np
 import torch
 
 from docctx.encoding.pieces import EOS, PAD
-from docctx.encoding.sequences import Ids
+from docctx.encoding.sequences import Ids, Sequences, ranges
 from docctx.encoding.vocabulary import NO_VALUE
 
 Sample = dict[str, Any]
 
 
-def padded(lines: Sequence[Ids]) -> tuple[torch.Tensor, torch.Tensor]:
+def stacked(lines: Sequence[Ids]) -> Sequences:
+    return Sequences.from_lengths(np.concatenate(lines), np.array([len(line) for line in lines]))
+
+
+def padded(lines: Sequences) -> tuple[torch.Tensor, torch.Tensor]:
     """Rows [lines, longest + 1, streams], each line closed by the end-of-sentence token, and their lengths."""
-    lengths = np.array([len(line) for line in lines])
-    rows = np.full((len(lines), lengths.max() + 1, lines[0].shape[1]), NO_VALUE, np.int64)
-    rows[:, :, 0] = PAD
-    rows[np.arange(rows.shape[1]) < lengths[:, None]] = np.concatenate(lines)
-    rows[np.arange(len(lines)), lengths, 0] = EOS
-    return torch.from_numpy(rows), torch.from_numpy(lengths + 1)
+    lengths = lines.lengths
+    width = lengths.max() + 1
+    starts = np.arange(len(lines)) * width
+    rows = np.full((len(lines) * width, lines.rows.shape[1]), NO_VALUE, np.int64)
+    rows[:, 0] = PAD
+    rows[ranges(starts, lengths)] = lines.rows
+    rows[starts + lengths, 0] = EOS
+    return torch.from_numpy(rows.reshape(len(lines), width, -1)), torch.from_numpy(lengths + 1)
 
 
-def source_input(sources: Sequence[Ids]) -> dict[str, torch.Tensor]:
-    rows, lengths = padded(sources)
+def source_input(sources: Sequence[Ids] | Sequences) -> dict[str, torch.Tensor]:
+    rows, lengths = padded(sources if isinstance(sources, Sequences) else stacked(sources))
     return {
         "src_tokens": rows[:, :, 0].contiguous(),
         "src_lengths": lengths,
@@ -38,10 +44,10 @@ def source_lines(net_input: dict[str, torch.Tensor]) -> list[Ids]:
     return [line[: length - 1] for line, length in zip(rows, net_input["src_lengths"].tolist(), strict=True)]
 
 
-def collate(ids: Sequence[int], sources: Sequence[Ids], targets: Sequence[Ids] | None) -> Sample:
+def collate(ids: Ids, sources: Sequences, targets: Sequences | None) -> Sample:
     net_input = source_input(sources)
     sample = {
-        "id": torch.from_numpy(np.array(ids, np.int64)),
+        "id": torch.from_numpy(ids),
         "nsentences": len(ids),
         "net_input": net_input,
         "target": None,

@@ -13,7 +13,7 @@ from docctx.corpus.arrivals import as_they_arrive
 from docctx.corpus.limits import MAX_SENTENCE_CHARACTERS, too_long, weight
 from docctx.corpus.lines import read_lines
 from docctx.encoding.sequences import Ids
-from fairseq_docctx.compat import errors_in_one_line, was_typed
+from fairseq_docctx.compat.commands import errors_in_one_line, was_typed
 from fairseq_docctx.data.batches import BatchLimits
 from fairseq_docctx.data.collation import Sample, source_input
 

@@ -9,9 +9,9 @@ from fairseq.data import FairseqDataset
 
 from docctx.encoding.databin import DataBin, StoredSet
 from docctx.encoding.parts import TrainedLengths
-from docctx.encoding.sequences import Ids, Sequences
+from docctx.encoding.sequences import Ids, Sequences, join, ranges
 from docctx.encoding.vocabulary import tag_rows
-from fairseq_docctx.data.collation import Sample, collate
+from fairseq_docctx.data.collation import Sample, collate, stacked
 
 logger = logging.getLogger(__name__)
 
@@ -43,9 +43,6 @@ class Bitext:
             np.arange(stored.lines, dtype=np.uint32),
         )
 
-    def tagged(self, rows: Ids) -> Ids:
-        return np.concatenate((self.tags, rows)) if len(self.tags) and len(rows) else rows
-
     def lengths(self) -> tuple[Ids, Ids]:
         """Of both sides of the lines in use, as the model receives them."""
         source = self.source.lengths[self.lines] + len(self.tags) + 1
@@ -70,6 +67,7 @@ class ParallelDataset(FairseqDataset):
     def __init__(self, bitexts: Sequence[Bitext], by_source_only: bool = False) -> None:
         self.bitexts = bitexts
         self.offsets = np.cumsum([0, *(len(bitext.lines) for bitext in bitexts)])
+        self._tags = stacked([bitext.tags for bitext in bitexts])
         lengths = (bitext.lengths() for bitext in bitexts)
         self.sizes = np.concatenate(
             [(pair[0] if by_source_only else np.maximum(*pair)).astype(np.int32) for pair in lengths]
@@ -87,23 +85,31 @@ class ParallelDataset(FairseqDataset):
     def collater(self, samples: Sequence[int]) -> Sample:
         if not len(samples):  # A rank for which no batch is left.
             return {}
-        indices = np.array(samples)
+        indices = np.sort(samples) if len(self.bitexts) > 1 else np.array(samples)
         numbers = np.searchsorted(self.offsets, indices, "right") - 1
-        ids, sources, targets = [], [], []
-        for number in np.unique(numbers):
-            bitext, own = self.bitexts[number], indices[numbers == number]
-            lines = bitext.lines[own - self.offsets[number]]
-            ids += own.tolist()
-            sources += [bitext.tagged(rows) for rows in _lines(bitext.source, lines)]
-            targets += [] if bitext.target is None else _lines(bitext.target, lines)
-        sample = collate(ids, sources, targets if len(targets) == len(sources) else None)
-        return {**sample, "direction": bitext.direction}  # Only training batches mix directions.
+        present, firsts = np.unique(numbers, return_index=True)
+        bitexts = [self.bitexts[number] for number in present]
+        places = np.split(indices - self.offsets[numbers], firsts[1:])
+        lines = [bitext.lines[own] for bitext, own in zip(bitexts, places, strict=True)]
+        sources = _gathered([bitext.source for bitext in bitexts], lines)
+        if len(self._tags.rows):  # An empty line stays empty.
+            sources = join([self._tags.take(numbers, sources.lengths > 0), sources])
+        targets = [bitext.target for bitext in bitexts if bitext.target is not None]
+        sample = collate(indices, sources, _gathered(targets, lines) if len(targets) == len(lines) else None)
+        return {**sample, "direction": bitexts[0].direction}  # Only training batches mix directions.
 
     def trained_lengths(self) -> TrainedLengths:
         sources = np.concatenate([bitext.sentence_lengths[bitext.lines] for bitext in self.bitexts])
         return TrainedLengths.of(sources, np.concatenate([bitext.lengths()[1] for bitext in self.bitexts]))
 
 
-def _lines(side: Sequences, lines: Ids) -> list[Ids]:
-    starts, ends = side.offsets[lines].tolist(), side.offsets[lines + 1].tolist()
-    return [side.rows[start:end] for start, end in zip(starts, ends, strict=True)]
+def _gathered(sides: Sequence[Sequences], lines: Sequence[Ids]) -> Sequences:
+    """Those lines of each side. A GPU waits for this, so little is done for each side, and nothing for each line."""
+    starts, ends = (
+        np.concatenate([side.offsets[step:][own] for side, own in zip(sides, lines, strict=True)])
+        for step in (0, 1)
+    )
+    places = Sequences.from_lengths(ranges(starts, ends - starts), ends - starts)
+    by_side = np.split(places.rows, places.offsets[np.cumsum(list(map(len, lines)))[:-1]])
+    rows = [side.rows.take(own, axis=0) for side, own in zip(sides, by_side, strict=True)]
+    return Sequences(np.concatenate(rows), places.offsets)

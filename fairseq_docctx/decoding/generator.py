@@ -1,6 +1,7 @@
 """Translating a batch without losing a line: empty ones are answered, and long ones go in parts."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from docctx.encoding.sequences import Ids
 from fairseq_docctx.data.batches import BatchLimits
 from fairseq_docctx.data.collation import Sample, source_input, source_lines
 from fairseq_docctx.decoding.beam import BeamSearch, Hypothesis, hypothesis
+from fairseq_docctx.decoding.threads import side_by_side, thread_count
 
 CPU_LIMITS, GPU_LIMITS = BatchLimits(4096, 64), BatchLimits(32768, None)
 """What is searched at once. On a CPU, more than this no longer fits the cache."""
@@ -57,13 +59,18 @@ class WholeLineGenerator:
                 found = [rows] if steered else self._splitter.split(rows, self._lengths.source or len(rows))
                 parts += found
                 owners += [line] * len(found)
-        results: dict[int, list[Hypothesis]] = {}
-        limits = CPU_LIMITS if device.type == "cpu" else GPU_LIMITS
-        for batch in limits.batches(np.arange(len(parts)), np.array([len(part) + 1 for part in parts], int)):
+
+        def search(batch: Ids) -> list[list[Hypothesis]]:
             lines = [owners[index] for index in batch]
             steering = (None if given is None else given[lines] for given in (prefix_tokens, constraints))
-            searched = self._search([parts[index] for index in batch], device, *steering)
-            results.update(zip(batch.tolist(), searched, strict=True))
+            return self._search([parts[index] for index in batch], device, *steering)
+
+        sizes = np.array([len(part) + 1 for part in parts], int)
+        # fairseq's own search keeps state, and draws random numbers in order.
+        threaded = device.type == "cpu" and self._plain is not None and prefix_tokens is None
+        batches = batches_for(sizes, device, thread_count() if threaded else 1)
+        searched = side_by_side(search, batches) if threaded else map(search, batches)
+        results = dict(zip(chain(*batches), chain(*searched), strict=True))
         by_line: list[list[list[Hypothesis]]] = [[] for _ in sample["net_input"]["src_tokens"]]
         for index, line in enumerate(owners):
             by_line[line].append(results[index])
@@ -96,3 +103,15 @@ class WholeLineGenerator:
             )
             joined.append(hypothesis(tokens, scores, self._length_penalty))
         return sorted(joined, key=lambda one: -one["score"].item())
+
+
+def batches_for(sizes: Ids, device: torch.device, threads: int) -> list[Ids]:
+    """For several threads: about as many batches as a multiple of them, longest first, so that they end together."""
+    limits = CPU_LIMITS if device.type == "cpu" else GPU_LIMITS
+    if threads == 1 or len(sizes) < 2:
+        return limits.batches(np.arange(len(sizes)), sizes)
+    order = np.argsort(sizes, kind="stable")
+    count = -(-len(limits.batches(order, sizes)) // threads) * threads
+    work = np.cumsum(sizes[order]) - sizes[order] / 2
+    shares = np.split(order, np.searchsorted(work, sizes.sum() * np.arange(1, count) / count))
+    return [share for share in reversed(shares) if len(share)]

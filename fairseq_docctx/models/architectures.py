@@ -6,7 +6,7 @@ from typing import Any
 
 from fairseq.models import ARCH_CONFIG_REGISTRY, register_model_architecture
 
-from fairseq_docctx.compat import was_typed
+from fairseq_docctx.compat.commands import was_typed
 from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.transformer import NAME
 from fairseq_docctx.optim import adam
@@ -63,13 +63,12 @@ def _default(args: Any, name: str, value: object) -> None:
 ARCHITECTURES = {
     "tiny": Architecture(2, 64, 256, 4, dropout=0.0, lr=5e-3, warmup_updates=100, max_tokens=1024),
     "small": Architecture(3, 256, 1024, 4, dropout=0.1, lr=2e-3, warmup_updates=400, max_tokens=2048),
-    "iwslt": Architecture(6, 512, 1024, 4, dropout=0.3, lr=1e-3, warmup_updates=4000, max_tokens=4096),
-    "base": Architecture(6, 512, 2048, 8, dropout=0.1, lr=1e-3, warmup_updates=4000, max_tokens=8192),
-    "big": Architecture(6, 1024, 4096, 16, dropout=0.3, lr=7e-4, warmup_updates=4000, max_tokens=8192),
+    "iwslt": Architecture(6, 512, 1024, 4, dropout=0.3, lr=1e-3, warmup_updates=1000, max_tokens=4096),
+    "base": Architecture(6, 512, 2048, 8, dropout=0.1, lr=1e-3, warmup_updates=1000, max_tokens=8192),
+    "big": Architecture(6, 1024, 4096, 16, dropout=0.3, lr=7e-4, warmup_updates=800, max_tokens=8192),
 }
 
 for size, architecture in ARCHITECTURES.items():
     register_model_architecture(NAME, f"{NAME}_{size}")(architecture)
-ARCH_CONFIG_REGISTRY[NAME] = ARCHITECTURES[
-    "base"
-]  # fairseq makes the bare name an architecture, without defaults.
+# fairseq makes the bare name an architecture, without defaults.
+ARCH_CONFIG_REGISTRY[NAME] = ARCHITECTURES["base"]

@@ -14,6 +14,7 @@ from fairseq_docctx.models.encoder import Encoded
 from fairseq_docctx.models.layers import Attend, DecoderLayer
 from fairseq_docctx.models.norm import Norm
 from fairseq_docctx.models.packing import Layout, Packing
+from fairseq_docctx.models.products import product
 
 
 class Decoder(FairseqIncrementalDecoder):
@@ -61,7 +62,7 @@ class Decoder(FairseqIncrementalDecoder):
         return self.output_layer(self._layers(x, state.to_self, state.to_source))
 
     def output_layer(self, features: Tensor) -> Tensor:
-        return nn.functional.linear(features, self.output.weight)
+        return product(features, self.output.weight)
 
     def reorder_incremental_state_scripting(
         self, incremental_state: dict[str, Any], new_order: Tensor

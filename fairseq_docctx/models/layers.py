@@ -11,6 +11,7 @@ from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.dropout import Dropout
 from fairseq_docctx.models.norm import Norm
 from fairseq_docctx.models.packing import Layout, Packing
+from fairseq_docctx.models.products import Linear
 
 Attend = Callable[["Attention", Tensor], Tensor]
 """Given a layer's projected rows, finds their keys and values and attends: whole batches and single steps differ."""
@@ -18,7 +19,7 @@ Attend = Callable[["Attention", Tensor], Tensor]
 
 def linear(inputs: int, outputs: int, parts: int = 1, gain: float = 1.0) -> nn.Linear:
     """`parts` projections of the same input as one matrix."""
-    layer = nn.Linear(inputs, parts * outputs)
+    layer = Linear(inputs, parts * outputs)
     for part in layer.weight.data.chunk(parts):
         nn.init.xavier_uniform_(part, gain)
     nn.init.zeros_(layer.bias)

@@ -31,7 +31,7 @@ def attend(
     """
     mixed, *_ = torch.ops.aten._efficient_attention_forward(
         *(queries[None], keys[None], values[None], None),
-        *(own.offsets, other.offsets, own.longest, other.longest),
+        *(own.offsets, other.offsets, min(own.longest, len(queries)), min(other.longest, len(keys))),
         dropout_p=dropout,
         custom_mask_type=int(causal),
         compute_log_sumexp=queries.requires_grad,

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from fairseq_docctx.hardware import product_type
-from fairseq_docctx.models.shapes import FixedSide, Shape, Side, row_step, shape_of
+from fairseq_docctx.models.shapes import FixedSide, Shape, Side, most_rows, shape_of
 
 MOST_GRAPHS = 96
 """Batches of any further shape are run as usual."""
@@ -30,7 +30,8 @@ class Replayer:
     """Stands in for `network`, which takes a source and a target `Side` to the features of the target's rows.
 
     To autograd, and so to DDP and to any optimiser, it is one operation on the network's parameters. Each
-    backward pass must come before the next forward pass, since all the graphs share their memory.
+    backward pass must come before the next forward pass, since all the graphs share their memory. A batch of
+    over `max_tokens` is run as usual.
     """
 
     def __init__(self, network: nn.Module, max_tokens: int, width: int) -> None:
@@ -42,10 +43,11 @@ class Replayer:
         self._gradients = next(network.parameters()).new_zeros(sum(self._sizes))
 
     def __call__(self, source: Side, target: Side) -> Tensor:
-        shape = shape_of(source, target, self._max_tokens)
+        shape = shape_of(source, target)
+        has_room = shape in self._recordings or len(self._recordings) < MOST_GRAPHS
+        if not has_room or max(len(source.ids), len(target.ids)) > self._max_tokens:
+            return self._network(source, target)
         if shape not in self._recordings:
-            if len(self._recordings) == MOST_GRAPHS:
-                return self._network(source, target)
             self._recordings[shape] = self._record(shape, source, target)
         recording = self._recordings[shape]
         recording.source.fill(source)
@@ -60,7 +62,8 @@ class Replayer:
 
         def forward(*given: Side) -> Tensor:
             with torch.autocast("cuda", *precision, cache_enabled=False):
-                return functional_call(self._network, weights, given)
+                # Tied tables are one module, which `tie_weights` would swap twice and leave holding an alias.
+                return functional_call(self._network, weights, given, tie_weights=False)
 
         def backward(features: Tensor, outer: Tensor) -> None:
             with torch.autocast("cuda", enabled=False):
@@ -88,8 +91,8 @@ class Replayer:
 
     @cached_property
     def _rows(self) -> Tensor:
-        most, dtype = self._max_tokens + 2 * row_step(self._max_tokens), product_type(self._gradients)
-        return self._gradients.new_zeros(most, self._width, dtype=dtype)
+        dtype = product_type(self._gradients)
+        return self._gradients.new_zeros(most_rows(self._max_tokens), self._width, dtype=dtype)
 
     def _copy_of_gradients(self) -> list[Tensor]:
         return self._by_parameter(self._gradients.clone())

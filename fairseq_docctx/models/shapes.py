@@ -31,17 +31,22 @@ class Shape(NamedTuple):
     """So many of the sentences take up the spare rows, with at least one on each side. The rest may be empty."""
 
 
-def row_step(max_tokens: int) -> int:
-    """Rows are rounded up to a multiple of this. There are less than two steps of spare ones."""
-    return max(-(-max_tokens // ROW_STEPS), LEAST_ROW_STEP)
+def most_rows(tokens: int) -> int:
+    """That a shape can have, for a side of at most so many tokens."""
+    return tokens + 2 * _row_step(tokens)
 
 
-def shape_of(source: Side, target: Side, max_tokens: int) -> Shape:
-    step = row_step(max_tokens)
+def _row_step(tokens: int) -> int:
+    return max(_power_of_two(tokens) // ROW_STEPS, LEAST_ROW_STEP)
+
+
+def shape_of(source: Side, target: Side) -> Shape:
+    tokens = _power_of_two(max(len(source.ids), len(target.ids)))
+    step = _row_step(tokens)
     longest = _power_of_two(max(source.layout.longest, target.layout.longest, LEAST_LONGEST))
     fillers = -(-step // (longest - 1))
     source_rows, target_rows = (-(-(len(side.ids) + fillers) // step) * step for side in (source, target))
-    sentences = _power_of_two(max(len(source.layout.offsets) - 1, 2 * max_tokens // longest))
+    sentences = _power_of_two(max(len(source.layout.offsets) - 1, 2 * tokens // longest))
     return Shape(source_rows, target_rows, longest, sentences + fillers, fillers)
 
 

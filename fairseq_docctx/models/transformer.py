@@ -2,18 +2,20 @@
 
 from typing import Any
 
+import torch
 from fairseq.models import FairseqEncoderDecoderModel, register_model
 from torch import Tensor, nn
 
 from docctx.encoding.vocabulary import Vocabulary
 from docctx.errors import OptionError
-from fairseq_docctx.compat import errors_in_one_line
+from fairseq_docctx.compat.commands import errors_in_one_line
 from fairseq_docctx.models.config import TransformerConfig
 from fairseq_docctx.models.decoder import Decoder
 from fairseq_docctx.models.embedding import FactoredEmbedding, embedding_table
 from fairseq_docctx.models.encoder import FactoredEncoder
 from fairseq_docctx.models.layers import Attention
 from fairseq_docctx.models.packing import Layout, Packing
+from fairseq_docctx.models.products import forget_weights
 from fairseq_docctx.models.provenance import Provenance, State
 from fairseq_docctx.models.ragged import has_kernel
 from fairseq_docctx.models.replay import Replayer
@@ -70,19 +72,24 @@ class FactoredTransformer(FairseqEncoderDecoderModel):
             return self._replayer(Side(ids, source.ragged), Side(previous, target.ragged)), target
         return _features(self, (ids, source), (previous, target)), target
 
-    def replay_steps(self, max_tokens: int) -> None:
+    def replay_steps(self, max_tokens: int | None) -> None:
         """Train by CUDA graphs, if they can be used. The weights must then stay where they are."""
         words = self.decoder.words.weight
         attentions = (module for module in self.modules() if isinstance(module, Attention))
         if self._replayer or not all(has_kernel(words, attention.head_width) for attention in attentions):
             return
         width, layers = words.shape[1], len(self.encoder.layers) + len(self.decoder.layers)
-        if REPLAY_BYTES * max_tokens * layers * width <= torch.cuda.mem_get_info(words.device)[1]:
-            self._replayer = Replayer(_Network(self), max_tokens, width)
+        room = torch.cuda.mem_get_info(words.device)[1] // (REPLAY_BYTES * layers * width)
+        # Where some batches are too large, the graphs of the others must leave them nearly all the memory.
+        replayed = max_tokens if max_tokens and max_tokens <= room else room // 4
+        self._replayer = Replayer(_Network(self), replayed, width)
 
     def train(self, mode: bool = True) -> "FactoredTransformer":
         """fairseq calls this at every step, and the default walks every module."""
-        return self if mode == self.training == self.encoder.training else super().train(mode)
+        if mode == self.training == self.encoder.training:
+            return self
+        forget_weights()
+        return super().train(mode)
 
     def load_state_dict(self, state_dict: State, strict: bool = True, **_: Any) -> Any:
         with errors_in_one_line():

@@ -8,7 +8,7 @@ from fairseq.optim.lr_scheduler import FairseqLRScheduler, register_lr_scheduler
 from omegaconf import II
 
 from docctx.errors import OptionError
-from fairseq_docctx.compat import errors_in_one_line
+from fairseq_docctx.compat.commands import errors_in_one_line
 from fairseq_docctx.settings import option
 
 NAME = "docctx_inverse_sqrt"

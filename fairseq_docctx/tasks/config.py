@@ -9,7 +9,7 @@ from omegaconf import II, MISSING
 
 from docctx.encoding.databin import LENGTH_LIMIT
 from docctx.errors import OptionError
-from fairseq_docctx.compat import was_typed
+from fairseq_docctx.compat.commands import was_typed
 from fairseq_docctx.settings import option
 
 Precision: Any = ChoiceEnum(["auto", "fp32", "bf16"])

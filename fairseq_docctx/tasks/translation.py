@@ -19,7 +19,8 @@ from docctx.encoding.parts import Splitter
 from docctx.encoding.sequences import Ids
 from docctx.encoding.stream import SourceStream
 from docctx.errors import OptionError
-from fairseq_docctx import compat, hardware
+from fairseq_docctx import hardware
+from fairseq_docctx.compat.commands import errors_in_one_line, replace_interactive_reader, was_typed
 from fairseq_docctx.data.batches import BatchLimits, evaluation_batches, training_batches
 from fairseq_docctx.data.collation import Sample
 from fairseq_docctx.data.dictionary import Detokeniser, PieceDictionary
@@ -35,14 +36,15 @@ from fairseq_docctx.tasks.config import TranslationConfig, bleu_arguments, check
 
 logger = logging.getLogger(__name__)
 
+NAME = "docctx_translation"
 FAIRSEQ_DEFAULT_MAX_LEN = (0, 200)
 
 
-@register_task("docctx_translation", dataclass=TranslationConfig)
+@register_task(NAME, dataclass=TranslationConfig)
 class DocctxTranslationTask(FairseqTask):
     cfg: TranslationConfig
 
-    @compat.errors_in_one_line()
+    @errors_in_one_line()
     def __init__(self, cfg: TranslationConfig, from_checkpoint: bool = False) -> None:
         """With `from_checkpoint`, as in fairseq-validate, the options are those of the training run."""
         super().__init__(cfg)
@@ -59,7 +61,7 @@ class DocctxTranslationTask(FairseqTask):
         self._typed_lines = 0
         hardware.keep_freed_memory()
         hardware.avoid_planned_attention()
-        compat.replace_interactive_reader(read_buffers)
+        replace_interactive_reader(read_buffers)
 
     @property
     def source_dictionary(self) -> PieceDictionary:
@@ -81,7 +83,7 @@ class DocctxTranslationTask(FairseqTask):
     def direction(self) -> tuple[str, str]:
         return self.encoder.direction(self.cfg.source_lang, self.cfg.target_lang)
 
-    @compat.errors_in_one_line()
+    @errors_in_one_line()
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> FactoredTransformer:
         if not str(cfg._name).startswith("docctx_transformer"):
             raise OptionError(
@@ -92,7 +94,7 @@ class DocctxTranslationTask(FairseqTask):
     def has_sharded_data(self, split: str) -> bool:
         return False
 
-    @compat.errors_in_one_line()
+    @errors_in_one_line()
     def load_dataset(self, split: str, combine: bool = False, task_cfg: Any = None, **kwargs: Any) -> None:
         cfg, stored_split = self.cfg, "valid" if split == "dev" else split
         if task_cfg is not None and not self._from_checkpoint:  # fairseq-generate, which gets every line.
@@ -135,7 +137,7 @@ class DocctxTranslationTask(FairseqTask):
         """New batches for each epoch. Collating takes about a millisecond, so there are no loader processes."""
         limits = BatchLimits(max_tokens, max_sentences, required_batch_size_multiple)
         if isinstance(dataset, TypedLines):
-            typed = compat.was_typed("--max-tokens", "--batch-size", "--max-sentences")
+            typed = was_typed("--max-tokens", "--batch-size", "--max-sentences")
             return replace(dataset, limits=limits) if typed else dataset
         if dataset is self._training:
             batches = training_batches(dataset, self._epoch_sizes, limits, seed, epoch)
@@ -156,7 +158,7 @@ class DocctxTranslationTask(FairseqTask):
         assert self._training
         model.provenance.note_training(self._training.trained_lengths())
         # Sharding moves the weights at every step.
-        if self.cfg.max_tokens and not self.cfg.no_cuda_graphs and self.cfg.ddp_backend != "fully_sharded":
+        if not self.cfg.no_cuda_graphs and self.cfg.ddp_backend != "fully_sharded":
             model.replay_steps(self.cfg.max_tokens)
 
     def train_step(
@@ -212,7 +214,7 @@ class DocctxTranslationTask(FairseqTask):
         super().reduce_metrics(logging_outputs, criterion)
         validation.log_scores(self._valid_directions, logging_outputs, not self.cfg.no_eval_bleu)
 
-    @compat.errors_in_one_line()
+    @errors_in_one_line()
     def build_generator(self, models: Sequence[Any], args: Any, **kwargs: Any) -> Any:
         if getattr(args, "print_alignment", None):
             raise OptionError(
@@ -222,13 +224,13 @@ class DocctxTranslationTask(FairseqTask):
         if getattr(args, "score_reference", False):
             return stock
         a, b = stock.max_len_a, stock.max_len_b
-        is_default = (a, b) == FAIRSEQ_DEFAULT_MAX_LEN and not compat.was_typed("--max-len-a", "--max-len-b")
+        is_default = (a, b) == FAIRSEQ_DEFAULT_MAX_LEN and not was_typed("--max-len-a", "--max-len-b")
         limit = None if is_default else lambda length: int(a * (length + 1) + b)
         return WholeLineGenerator(stock, models, Splitter(self.encoder), limit)
 
     def inference_step(self, generator: Any, models: Sequence[Any], sample: Sample, **steering: Any) -> Any:
         net_input = sample["net_input"]
-        with compat.errors_in_one_line():
+        with errors_in_one_line():
             if not isinstance(generator, WholeLineGenerator) and sample.get("target") is None:
                 raise OptionError("--score-reference needs references, and this input has none; leave it out")
         if isinstance(carrier := net_input["src_lengths"], LengthsAndFactors):
@@ -237,7 +239,7 @@ class DocctxTranslationTask(FairseqTask):
             }
         return super().inference_step(generator, models, sample, **steering)
 
-    @compat.errors_in_one_line()
+    @errors_in_one_line()
     def build_bpe(self, args: Any) -> Detokeniser:
         _ = self.direction  # A wrong language is refused before anybody types a line.
         return Detokeniser(self.encoder.vocabulary)
@@ -245,7 +247,7 @@ class DocctxTranslationTask(FairseqTask):
     def build_tokenizer(self, args: Any) -> None:
         """Text stays raw, whatever --tokenizer says."""
 
-    @compat.errors_in_one_line()
+    @errors_in_one_line()
     def get_interactive_tokens_and_lengths(
         self, lines: Sequence[str], encode_fn: Any
     ) -> tuple[list[Ids], list[int]]:

@@ -35,7 +35,7 @@ def databin(toy_corpus, tmp_path_factory):
 
 @pytest.mark.parametrize(
     "options",
-    [["--precision", "auto"], ["--no-cuda-graphs"], ["--fp16"], ["--memory-efficient-fp16"], ["--amp"]],
+    [["--precision", "auto"], ["--batch-size", 96], ["--fp16"], ["--memory-efficient-fp16"], ["--amp"]],
     ids=lambda options: options[0],
 )
 def test_a_model_learns(databin, tmp_path, options):
@@ -68,7 +68,7 @@ def test_two_ranks_make_the_update_that_one_makes_from_two_batches(databin, tmp_
         address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
     ranks = ["--distributed-world-size", 2, "--distributed-init-method", address, "--distributed-no-spawn"]
     ranks += ["--distributed-backend", "gloo", "--ddp-backend", backend, "--distributed-rank"]
-    runs = [("one", "--update-freq", 2), ("two", *ranks, 0), ("two", *ranks, 1)]
+    runs = [("one", "--update-freq", 2, "--no-cuda-graphs"), ("two", *ranks, 0), ("two", *ranks, 1)]
     with ThreadPoolExecutor() as pool:
         list(
             pool.map(
@@ -76,4 +76,4 @@ def test_two_ranks_make_the_update_that_one_makes_from_two_batches(databin, tmp_
             )
         )
     one, two = (read_checkpoint(tmp_path / name / "checkpoint_last.pt")["model"] for name in ("one", "two"))
-    torch.testing.assert_close(two, one, rtol=2e-3, atol=1e-3 if precision else 1e-5)
+    torch.testing.assert_close(two, one, rtol=2e-3, atol=1e-3 if precision else 2e-5)

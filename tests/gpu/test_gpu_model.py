@@ -31,9 +31,11 @@ def test_loss_and_gradients_equal_the_cpus(precision, graphs, width):
     criterion, gpu = PackedCrossEntropy(task, False, 0.1), copy.deepcopy(model).cuda()
     gpu = gpu.half() if precision == "fp16" else gpu
     if graphs:
-        gpu.replay_steps(1280)
+        gpu.replay_steps(600)  # The largest batches are run without a graph.
     # Shapes come back with other sentences, and after a longer one has made the positions grow.
-    for seed, (sentences, longest) in enumerate([(40, 29), (1, 9), (4, 300), (40, 29), (39, 29), (1, 9)]):
+    for seed, (sentences, longest) in enumerate(
+        [(40, 29), (1, 9), (4, 300), (40, 29), (30, 29), (1, 9), (2, 300), (31, 29)]
+    ):
         sample = batch(1, sentences, seed, longest)
         exact, exact_gradient = gradients(model, criterion, sample)
         found, gradient = gradients(gpu, under(PRECISIONS[precision], criterion), move_to_cuda(sample))

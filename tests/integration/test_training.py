@@ -1,5 +1,4 @@
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -221,20 +220,3 @@ def test_fairseq_validate_repeats_the_last_validation(baseline):
 )
 def test_a_bad_option_is_refused_before_training(annotated, tmp_path, options):
     assert options[0] in train(annotated, tmp_path, 1, *options, runner=attempt).refusal()
-
-
-def test_a_full_disk_while_copying_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
-    from fairseq.file_io import PathManager
-
-    import fairseq_docctx  # noqa: F401
-
-    def copy_half(source, destination):
-        Path(destination).write_text("ha")
-        raise OSError("No space left on device")
-
-    last = write_files(tmp_path, last="earlier", new="later") / "last"
-    with monkeypatch.context() as patch, pytest.raises(OSError):
-        patch.setattr(shutil, "copyfile", copy_half)
-        PathManager.copy(str(tmp_path / "new"), str(last), overwrite=True)
-    assert last.read_text() == "earlier"
-    assert PathManager.copy(str(tmp_path / "new"), str(last), overwrite=True) and last.read_text() == "later"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_docctx.models.packing import Packing
-from fairseq_docctx.models.shapes import FixedSide, Side, shape_of
+from fairseq_docctx.models.shapes import FixedSide, Side, most_rows, shape_of
 
 
 def side(lengths):
@@ -14,16 +14,17 @@ def side(lengths):
     return Side(packing.pack_ids(ids)[:, None], packing.ragged)
 
 
-@given(st.lists(st.tuples(st.integers(1, 70), st.integers(1, 70)), min_size=1), st.integers(1, 5000))
-def test_filler_sentences_take_every_spare_row_and_pair_up(pairs, max_tokens):
+@given(st.lists(st.tuples(st.integers(1, 70), st.integers(1, 70)), min_size=1))
+def test_filler_sentences_take_every_spare_row_and_pair_up(pairs):
     sides = [side(lengths) for lengths in zip(*pairs, strict=True)]
-    shape, found = shape_of(*sides, max_tokens), []
+    shape, found = shape_of(*sides), []
     for rows, batch in zip(shape[:2], sides, strict=True):
         ids, layout = FixedSide(shape, rows, batch).side
         assert ids[: len(batch.ids)].equal(batch.ids)
         assert layout.positions[: len(batch.ids)].equal(batch.ids[:, 0] - 9)
         assert (layout.offsets[0], layout.offsets[-1]) == (0, rows)
         found.append(layout.offsets.diff().tolist())
+    assert max(shape[:2]) <= most_rows(max(len(each.ids) for each in sides))
     sentences = list(zip(*found, strict=True))
     assert sentences[: len(pairs)] == pairs
     assert all(pair == (0, 0) or 0 < min(pair) <= max(pair) <= shape.longest for pair in sentences)
@@ -31,4 +32,4 @@ def test_filler_sentences_take_every_spare_row_and_pair_up(pairs, max_tokens):
 
 def test_full_batches_of_any_length_have_few_shapes():
     batches = ([length] * (4096 // length) for length in range(2, 257))
-    assert len({shape_of(side(lengths), side(lengths), 4096) for lengths in batches}) <= 12
+    assert len({shape_of(side(lengths), side(lengths)) for lengths in batches}) <= 12

@@ -1,0 +1,1 @@
+"""Every work-around for fairseq, each with its reason."""

@@ -1,0 +1,80 @@
+"""What fairseq's commands were given, and how they end."""
+
+import atexit
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from docctx.cli.running import exit_status, settle_output
+from docctx.errors import DocctxError
+
+
+def was_typed(*flags: str) -> bool:
+    """fairseq fills in its own defaults before a plugin sees the options, and keeps no trace of which."""
+    return any(argument.partition("=")[0] in flags for argument in sys.argv[1:])
+
+
+def names_task(task: str) -> bool:
+    return any(argument.removeprefix("--task=") == task for argument in sys.argv[1:])
+
+
+def running_command() -> str | None:
+    """`train` in fairseq-train, and None in a program that is not fairseq's."""
+    found = re.search(r"fairseq(?:-|_cli/)(\w+)(?:\.py)?$", sys.argv[0] if sys.argv else "")
+    return found[1] if found else None
+
+
+def replace_interactive_reader(reader: Callable[[str, int], Iterator[list[str]]]) -> None:
+    """`buffered_read` ends a line at a stray carriage return, keeps a byte-order mark, and has no hook."""
+    for name in ("fairseq_cli.interactive", "__main__"):
+        module: Any = sys.modules.get(name)
+        if hasattr(module, "buffered_read") and hasattr(module, "make_batches"):
+            module.buffered_read = reader
+
+
+@contextmanager
+def errors_in_one_line() -> Iterator[None]:
+    """fairseq's commands print a traceback for any exception, and the trainer hides the message of some."""
+    try:
+        yield
+    except (DocctxError, OSError) as error:
+        raise SystemExit(exit_status(error)) from None
+
+
+def end_commands_quietly() -> None:
+    """fairseq's commands answer Ctrl-C with a traceback, and a closed pipe with one for each line that they log."""
+    if not running_command():
+        return
+    print_traceback, handle_error = sys.excepthook, logging.Handler.handleError
+
+    def end(kind: Any, error: BaseException, traceback: Any) -> None:
+        if (status := exit_status(error)) is None:
+            return print_traceback(kind, error, traceback)
+        settle_output()
+        raise SystemExit(status)
+
+    def end_if_pipe_is_closed(self: logging.Handler, record: logging.LogRecord) -> None:
+        if isinstance(error := sys.exception(), BrokenPipeError):
+            raise error
+        handle_error(self, record)
+
+    @atexit.register
+    def flush_last_lines() -> None:
+        try:
+            sys.stdout.flush()
+        except BrokenPipeError:
+            settle_output()
+
+    sys.excepthook = end
+    logging.Handler.handleError = end_if_pipe_is_closed  # type: ignore[method-assign]
+
+
+def silence_warnings() -> None:
+    """fairseq uses Hydra's old interface, and asks for pinned memory even with no GPU. Users can mend neither."""
+    warnings.filterwarnings("ignore", module=r"hydra\.|fairseq\.dataclass\.utils")
+    warnings.filterwarnings("ignore", message=r"(?s).*validated against ConfigStore schema")
+    warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true")

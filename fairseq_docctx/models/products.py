@@ -1,0 +1,40 @@
+"""Matrix products of a search on a CPU, where a few rows meet the same weights again and again."""
+
+import torch
+from torch import Tensor, nn
+from torch.utils.weak import WeakIdKeyDictionary
+
+# MKL, PyTorch's default, rearranges the weights in every call, and does not use AVX-512 on AMD's processors.
+MOST_ROWS = {"AVX2": 30, "AVX512": 512}.get(torch.backends.cpu.get_cpu_capability(), 0)
+LEAST_WEIGHTS = 100_000
+"""Below this, oneDNN's slower call costs more than it gains."""
+
+_arranged = WeakIdKeyDictionary()
+
+
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`nn.functional.linear`"""
+    if not (
+        torch.is_inference_mode_enabled()
+        and x.shape[0] <= MOST_ROWS
+        and weight.numel() >= LEAST_WEIGHTS
+        and x.is_cpu
+        and x.dtype == torch.float32
+        and torch.backends.mkldnn.is_available()
+    ):
+        return nn.functional.linear(x, weight, bias)
+    version, arranged = _arranged.get(weight, (None, None))
+    if version != weight._version:
+        arranged = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), None)
+        _arranged[weight] = weight._version, arranged
+    return torch.ops.mkldnn._linear_pointwise.default(x, arranged, bias, "none", [], "")
+
+
+def forget_weights() -> None:
+    """Some optimisers change a weight and leave its version as it was."""
+    _arranged.clear()
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return product(x, self.weight, self.bias)

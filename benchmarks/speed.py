@@ -24,7 +24,8 @@ SIZES = {
     "train-lines": (40_000, "pairs that the batches and the factor tables come from"),
     "train-updates": (32, "updates of each trainer on a CPU"),
     "train-tokens": (3200, "their batch limit, padding included"),
-    "gpu-updates": (120, "updates of each trainer on a GPU"),
+    "gpu-updates": (150, "updates of stock on a GPU; ours makes twice as many, in less time"),
+    "gpu-lines": (0, "pairs that their batches come from; 0 is all"),
     "quality-updates": (600, "updates of both trainers"),
     "quality-tokens": (1024, "their batch limit"),
     "quality-checks": (6, "validations"),
@@ -51,6 +52,7 @@ def main() -> None:
         add(f"--{name}", type=int, default=default, metavar="N", help=meaning)
     add("--bleu", type=float, nargs="+", default=[5, 10, 20], help="dev BLEU scores to report the time to")
     add("--stock-batches", type=int, nargs="+", default=[16, 32, 64], help="for stock fairseq-generate")
+    add("--stock-cudnn", action="store_true", help="on a GPU, also run stock with cuDNN's attention")
     add("--eole-compile", action="store_true", help="also run Eole with torch.compile, which takes minutes")
     args = parser.parse_args()
     parts = args.only.split(",")

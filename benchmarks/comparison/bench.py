@@ -32,6 +32,8 @@ class Bench:
             "PYTHONUNBUFFERED": "1",
             "DOCCTX_CACHE": str(self.work / "cache"),
         }
+        if part != "gpu":  # Beside a GPU, stock fairseq fails with --cpu.
+            self._env["CUDA_VISIBLE_DEVICES"] = ""
 
     def run(self, *command: object, until: str | None = None) -> Run:
         self._commands += 1

@@ -57,5 +57,6 @@ class PeerData:
         folder = self._bench.folder / "stock-bin"
         splits = [f"--{stored.split}pref={self.folder / stored.split}" for stored in self.databin.sets]
         options = ("--srcdict", self.dictionary, "--joined-dictionary", "--destdir", folder)
+        options += ("--workers", self._bench.cores)
         self._bench.run("fairseq-preprocess", "-s", self.source, "-t", self.target, *splits, *options)
         return folder

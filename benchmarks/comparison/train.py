@@ -1,7 +1,9 @@
 """Training speed, on a CPU and on GPUs."""
 
 import json
+import sys
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 from comparison import fairseq_training as fairseq
@@ -24,7 +26,7 @@ COLUMNS = ("", "target tokens/s", "x stock", "tokens a batch", "start-up s", "pe
 
 def measure_cpu(bench: Bench) -> None:
     has_bf16 = _hardware(bench)["cpu_bf16"]
-    corpus, plain, data = _data(bench)
+    corpus, plain, data = _data(bench, bench.args.train_lines)
     # Keeping the values that occur once brings a slice's tables nearer to those of a whole corpus.
     wordnets = ("--wordnet-dir", bench.args.data / "wordnets", "--factor-min-count", 1)
     factored, _ = bench.prepare(corpus, "factored", "--like", plain, *FACTORS, *wordnets)
@@ -62,25 +64,34 @@ def measure_gpu(bench: Bench) -> None:
     if not gpus:
         print("\n### Training on a GPU\n\nNot measured: this needs a CUDA GPU, and PyTorch finds none.")
         return
-    _, plain, data = _data(bench)
-    stock_bin = data.stock_bin()
+    _, plain, data = _data(
+        bench, bench.args.gpu_lines
+    )  # From a slice, stock's large batches are a third padding.
+    stock_bin, count = data.stock_bin(), len(gpus)
     bench.report.table("Training on a GPU", f"`base` on {gpus[0]}, europarl-enfr. {METHOD}", *COLUMNS)
-    for count in sorted({1, len(gpus)}):
-        for tokens in GPU_BATCHES:
-            label = f"{tokens:,} tokens, GPUs: {count}"
-            options = [*fairseq.timing(bench.args.gpu_updates), "--max-tokens", tokens]
-            options += ["--distributed-world-size", count]
-            command = [*fairseq.stock(stock_bin, "base"), *options, "--fp16", "--fp16-init-scale", 4]
-            stock = _fairseq_row(bench, f"stock fairseq --fp16, {label}", command)
-            _fairseq_row(bench, f"ours, {label}", [*fairseq.ours(plain, "base"), *options], stock)
+    several = (f", {count} GPUs", count, "") if count > 1 else (", in DDP on one GPU", 1, "ddp")
+    for (place, ranks, way), tokens in product([("", 1, ""), several], GPU_BATCHES):
+        options = ["--max-tokens", tokens, "--distributed-world-size", ranks]
+        ours = [*fairseq.ours(plain, "base"), *options, *fairseq.timing(2 * bench.args.gpu_updates)]
+        stock = [*fairseq.stock(stock_bin, "base"), *options, *fairseq.timing(bench.args.gpu_updates)]
+        stock += ["--fp16", "--fp16-init-scale", 4]
+        label = f"{tokens:,} tokens{place}"
+        rate = _fairseq_row(bench, f"stock fairseq --fp16, {label}", _on_gpu(stock, f"{way},no-cudnn"))
+        if bench.args.stock_cudnn:
+            rate = max(rate, _fairseq_row(bench, "... with cuDNN's attention", _on_gpu(stock, way), rate))
+        _fairseq_row(bench, f"ours, {label}", _on_gpu(ours, way), rate)
+
+
+def _on_gpu(command: Sequence[object], ways: str) -> list[object]:
+    return ["env", f"WAYS={ways}", sys.executable, "-m", "comparison.programs.gpu_train", *command[1:]]
 
 
 def _hardware(bench: Bench) -> dict:
     return json.loads(bench.program("hardware").output[-1][1])
 
 
-def _data(bench: Bench) -> tuple[Path, Path, PeerData]:
-    corpus = first_lines(bench.europarl, bench.folder / "corpus", train=bench.args.train_lines, dev=16)
+def _data(bench: Bench, lines: int) -> tuple[Path, Path, PeerData]:
+    corpus = first_lines(bench.europarl, bench.folder / "corpus", train=lines, dev=16)
     plain, _ = bench.prepare(corpus, "plain")
     return corpus, plain, PeerData(bench, plain)
 

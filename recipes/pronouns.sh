@@ -7,7 +7,7 @@ if (($# < 2)); then sed -n '2,4s/^# //p' "$0" >&2; exit 2; fi
 data=$1 out=$2
 
 if [[ ${SIZE:-cpu} == gpu ]]; then
-  export ARCH=small UPDATES=${UPDATES:-4000} BATCH=400 SYSTEMS=${SYSTEMS:-baseline context1 coref gender}
+  export ARCH=small UPDATES=${UPDATES:-3000} BATCH=400 SYSTEMS=${SYSTEMS:-baseline context1 coref gender}
   export TRAIN_OPTIONS="--lr 3e-3 --corpus-weights subtitles-enfr=4 --no-eval-bleu"
   export REPORT_OPTIONS="--items odd --metrics bleu,chrf,pronouns ${REPORT_OPTIONS:-}"
 else

@@ -8,8 +8,10 @@ from types import SimpleNamespace
 from unicodedata import normalize
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from commands import file_bytes, run, write_files
+from commands import file_bytes, run, shell, write_files
 from divergence_text import DROPPED, GOOD, UNRELATED, parallel_pairs, write_encoder, write_pairs
 from docctx.divergence import scoring
 from docctx.divergence.options import ScoringOptions
@@ -19,6 +21,7 @@ from docctx.encoding.databin import DataBin
 from docctx.errors import InputError
 from docctx.options import AnnotationOptions
 from docctx.preparation.prepare import prepare
+from file_forms import ODD_TEXT
 from filter_command import SAMPLES, docctx_filter, refusal
 
 
@@ -109,6 +112,17 @@ def test_a_scorer_replaced_during_a_run_leaves_nothing_in_the_cache(models, tmp_
     shutil.copytree(SAMPLES / "fast", tmp_path / "model", dirs_exist_ok=True)
     with pytest.raises(InputError, match="has changed"):
         job([("The queen was replaced.", "La reine a été remplacée.")])
+
+
+@given(st.lists(st.tuples(ODD_TEXT, ODD_TEXT), min_size=1, max_size=4))
+def test_a_fast_verdict_does_not_depend_on_the_pairs_beside_it(models, pairs):
+    def judged(pairs):
+        options = ScoringOptions(model=models["fast"][1], words=True, any_language=True)
+        return list(score_pairs(pairs, "en", "fr", options))
+
+    assert judged([DROPPED, *pairs, GOOD])[1:] == [
+        found for pair in [*pairs, GOOD] for found in judged([pair])
+    ]
 
 
 def test_windows_files_and_decomposed_accents_give_the_same_scores(models, files, tmp_path):
@@ -257,6 +271,19 @@ def test_select_replaces_only_a_selection_and_never_the_rest_of_its_input(docume
     assert "another command" in refusal("train", out, "--destdir", out)
     assert "another command" in refusal("select", documents, *scores, "--destdir", models["fast"][1])
     assert file_bytes(out) == before
+
+
+def test_a_full_disk_leaves_the_earlier_selection_and_is_not_blamed_on_the_input(documents, tmp_path):
+    out = tmp_path / "selected"
+    arguments = documents, "--scores", documents / "scores", "--destdir", out
+    docctx_filter("select", *arguments)
+    before = file_bytes(out)
+    (documents / "notes.txt").write_text("x" * 5000)
+    limited = "sh", "-c", 'ulimit -f 2; exec docctx-filter select -s en -t fr "$@"', "sh"
+    assert (
+        shell(*limited, *arguments, fails=True) == f"error: {out}: File too large; make room and run again\n"
+    )
+    assert file_bytes(out) == before and len(list(tmp_path.iterdir())) == 2
 
 
 def test_select_scores_two_files_itself_and_takes_their_docids(models, files, tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from docctx.alignment.grid import Floats, Grid, Pair, batches, by_pair, lengths_of, numbered
-from docctx.alignment.learning import learn_counts
+from docctx.alignment.learning import Learnt, learn_counts
 from docctx.alignment.model import link_posteriors, translation_tables, unigrams
 from docctx.encoding.sequences import Ids
 from docctx.errors import InputError
@@ -35,21 +35,11 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
-class WordAligner:
-    source_tokens: list[str]
-    target_tokens: list[str]
-    keys: Ids
-    """In order: source id * number of target tokens + target id."""
-    counts: Floats
-    """How often each of `keys` is expected to be linked."""
-    source_frequency: Ids
-    target_frequency: Ids
-    diagonal: float
-
+class WordAligner(Learnt):
     @classmethod
     def learn(cls, pairs: Iterable[Pair], diagonal: float = 4.0, iterations: int = 5) -> "WordAligner":
         """From the first `LEARNT_CELLS` of `pairs`. `diagonal` is 0 where the orders are unrelated."""
-        return cls(*learn_counts(pairs, diagonal, iterations), diagonal)
+        return cls(**vars(learn_counts(pairs, diagonal, iterations)))
 
     def probabilities(self, pairs: Iterable[Pair]) -> Iterator[tuple[Floats, Floats]]:
         """For each pair, P(target token | source token) and the reverse, both [source length, target length]."""

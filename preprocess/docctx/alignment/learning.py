@@ -1,7 +1,7 @@
 """Expectation maximisation."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,13 +15,17 @@ LONGEST_LEARNT = 150
 KEPT_COUNT = 0.01
 
 
-class Learnt(NamedTuple):
+@dataclass(frozen=True)
+class Learnt:
     source_tokens: list[str]
     target_tokens: list[str]
     keys: Ids
+    """In order: source id * number of target tokens + target id."""
     counts: Floats
+    """How often each of `keys` is expected to be linked."""
     source_frequency: Ids
     target_frequency: Ids
+    diagonal: float
 
 
 def learn_counts(pairs: Iterable[Pair], diagonal: float, iterations: int) -> Learnt:
@@ -58,7 +62,13 @@ def learn_counts(pairs: Iterable[Pair], diagonal: float, iterations: int) -> Lea
             counts[own] += np.bincount(places, links)
     kept = counts >= KEPT_COUNT
     return Learnt(
-        list(source_index), list(target_index), keys[kept], counts[kept].astype(np.float32), left, right
+        list(source_index),
+        list(target_index),
+        keys[kept],
+        counts[kept].astype(np.float32),
+        left,
+        right,
+        diagonal,
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from docctx.cli.arguments import positive
+from docctx.cli.arguments import file_or_stdin, positive
 from docctx.cli.running import command
 from docctx.transfer import require_extra
 from docctx.transfer.options import BEAM, MAX_ORDER, OUTPUTS, RULE_SETS, SOURCE_PREFIX, ExtractionOptions
@@ -65,7 +65,7 @@ def _extract(parser: ArgumentParser) -> None:
 
 def _apply(parser: ArgumentParser) -> None:
     _add_rules(parser)
-    parser.add_argument("file", nargs="?", type=_source, metavar="FILE", help=SOURCES)
+    parser.add_argument("file", nargs="?", type=file_or_stdin, metavar="FILE", help=SOURCES)
     parser.add_argument(
         "--format",
         choices=("json", "mrs", "penman", "text"),
@@ -88,7 +88,7 @@ def _evaluate(parser: ArgumentParser) -> None:
 
 
 def _show(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", type=_source, metavar="FILE", help=SOURCES)
+    parser.add_argument("file", nargs="?", type=file_or_stdin, metavar="FILE", help=SOURCES)
     parser.add_argument("--side", choices=("src", "tgt"), default="src", help="of JSON Lines (default: src)")
     parser.add_argument(
         "--simplify",
@@ -133,7 +133,3 @@ def _add_rule_set(parser: ArgumentParser) -> None:
         "--prefix", default=SOURCE_PREFIX, help="marks source predicates (default: %(default)s)"
     )
     parser.add_argument("--keep-unheaded", action="store_true", help="use unheaded graphs too")
-
-
-def _source(typed: str) -> Path | None:
-    return None if typed == "-" else Path(typed)

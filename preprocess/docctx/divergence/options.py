@@ -21,7 +21,7 @@ def _check_device(device: str) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoringOptions:
-    model: Path | None = None
+    model: Path | str | None = None
     """A folder that training wrote. Without one, the pretrained scorer is used."""
     doubt: tuple[float, ...] | None = None
     """For a cascade: where `model` gives a score between these two, the pretrained scorer decides."""

@@ -31,5 +31,5 @@ class CopyCheck:
 
     def _leaning(self, word: str) -> float:
         """Above 0 for a word of the source language, and below for one of the target's."""
-        source, target = (shares.get(word, self._unknown) for shares in self._unigrams)
+        source, target = (shares.get(word) or self._unknown for shares in self._unigrams)
         return min(max(log(source / target), -STRONGEST), STRONGEST)

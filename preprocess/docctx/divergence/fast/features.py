@@ -64,12 +64,10 @@ class Comparer:
     def _compare_batch(self, pairs: Sequence[TextPair], words: Sequence[Pair]) -> Comparison:
         cells = self.dictionary.cells(words)
         links, translations = self.dictionary.links(cells), np.maximum(cells.forward, cells.backward)
-        sentences = [Sentences(pair[side] for pair in words) for side in (0, 1)]
+        sentences = (Sentences(pair[side] for pair in words) for side in (0, 1))
+        sides = zip(self._languages, sentences, cells.ids, (cells.grid.rows, cells.grid.columns), strict=True)
         (source, source_missed), (target, target_missed) = (
-            _side(
-                self._languages[side], sentences[side], cells.ids[side], cells.grid[side], links, translations
-            )
-            for side in (0, 1)
+            _side(*side, links, translations) for side in sides
         )
         surface = list(map(self._surface, pairs, words))
         features = np.column_stack([surface, source, target, np.maximum(source, target)])

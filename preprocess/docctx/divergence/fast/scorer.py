@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class FastScorer:
 
     def save(self, folder: Path) -> None:
         self.comparer.dictionary.save(folder / "dictionary.npz")
-        moves = {} if self.moves is None else {"moves": self.moves}
+        moves: dict[str, Any] = {} if self.moves is None else {"moves": self.moves}
         np.savez(folder / "classifier.npz", **self.classifier._asdict(), **moves)
 
     @classmethod

@@ -20,7 +20,7 @@ class Sentences:
         """The sentence of each word."""
         self.positions = np.arange(len(self.owners)) - self.starts[self.owners]
 
-    def sum(self, values: NDArray[Any]) -> Floats:
+    def sum(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.bincount(self.owners, values)
 
     def max(self, values: NDArray[Any]) -> Floats:
@@ -33,9 +33,11 @@ class Sentences:
 
     def heaviest_window(self, values: Floats, width: int) -> Floats:
         """`values` are not negative."""
-        return self.max(sum(np.roll(values, back) * (self.positions >= back) for back in range(width)))
+        return self.max(
+            np.sum([np.roll(values, back) * (self.positions >= back) for back in range(width)], 0)
+        )
 
-    def largest(self, values: Floats, count: int) -> list[Floats]:
+    def largest(self, values: NDArray[Any], count: int) -> list[Floats]:
         """In rising order, with zeros for a sentence of fewer words."""
         ordered = values[np.lexsort((values, self.owners))]
         return [ordered[(self.ends - back).clip(0)] * (self.lengths >= back) for back in range(count, 0, -1)]

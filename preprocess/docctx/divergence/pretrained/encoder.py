@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
 from docctx.divergence.pretrained.download import CONFIG, POOLING, PROJECTION, TOKENIZER, WEIGHTS, read_config
 from docctx.divergence.pretrained.linear import linear
+from docctx.divergence.pretrained.weights import Weights
 from docctx.divergence.words import Stretch
 from docctx.errors import InputError
 
@@ -27,26 +28,6 @@ class Reading(NamedTuple):
     states: Tensor
     """[taps, pieces, width]"""
     sentence: Tensor
-
-
-class Weights:
-    """Mapped, not read: workers share the embeddings, which are most of the file, and touch few of them."""
-
-    def __init__(self, path: Path, device: str) -> None:
-        self._file, self._device = safe_open(path, "pt"), device
-        stored = self._file.keys()
-        self._names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
-
-    def table(self, name: str) -> Tensor:
-        return self._file.get_tensor(self._names[f"{name}.weight"])
-
-    def affine(self, *names: str) -> tuple[Tensor, Tensor]:
-        """The weight and the bias, of several layers side by side."""
-        weight, bias = (
-            torch.cat([self._file.get_tensor(self._names[f"{name}.{part}"]) for name in names])
-            for part in ("weight", "bias")
-        )
-        return weight.to(self._device, torch.float32), bias.to(self._device, torch.float32)
 
 
 class Layer:
@@ -99,9 +80,8 @@ class Encoder:
             self._projection = (
                 Weights(folder / PROJECTION, device).affine("linear") if has_projection else None
             )
-        except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
-            cause = str(error).partition("\n")[0]
-            raise InputError(f"{folder} is damaged or no BERT encoder ({cause}); download it again") from None
+        except (SafetensorError, KeyError, TypeError) as error:
+            raise InputError(f"{folder} is damaged or no BERT encoder ({error}); download it again") from None
         if len(self.layers) < 2:
             raise InputError(
                 f"{folder} has one layer, and words are compared below the last; give a deeper encoder"

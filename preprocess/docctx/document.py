@@ -1,9 +1,9 @@
 """The types every stage passes on. Annotation is stand-off: offsets count characters of `Sentence.text`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 BYTE_ORDER_MARK = "\ufeff"
 LONG_TEXT = 5000
@@ -16,7 +16,7 @@ def clean_line(line: str) -> str:
 
 def composed(text: str) -> str:
     """Stripped, and in NFC."""
-    if len(text) < LONG_TEXT:
+    if len(text) < LONG_TEXT or is_normalized("NFC", text):
         return normalize("NFC", text.strip())
     import regex
 
@@ -32,6 +32,11 @@ class Word(NamedTuple):
     text: str
     lemma: str
     upos: str
+
+
+def main_part(tags: Sequence[str]) -> int:
+    """Which part of an expanded contraction lends it its lemma and tag: the first content word, or the first."""
+    return next((n for n, tag in enumerate(tags) if tag in ("NOUN", "PROPN", "VERB", "ADJ", "ADV", "AUX")), 0)
 
 
 class Span(NamedTuple):

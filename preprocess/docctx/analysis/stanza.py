@@ -8,14 +8,13 @@ from typing import Any
 from docctx.analysis.parts import analyse_in_parts
 from docctx.analysis.plain import PLAIN_IDENTITY, plain_words
 from docctx.analysis.stanza_models import StanzaModels, stanza_code
-from docctx.document import Word
+from docctx.document import Word, main_part
 from docctx.languages import ANALYSED_LANGUAGES
 from docctx.options import AnnotationOptions
 
 BATCH_PARTS = 500
 CONTROLS = re.compile(r"[\x80-\x84\x86-\x9f]")
 """Stanza takes them for white space, and would leave them out of every word."""
-CONTENT_TAGS = ("NOUN", "PROPN", "VERB", "ADJ", "ADV", "AUX")
 
 
 def token_words(token: Any, text: str) -> Iterator[Word]:
@@ -24,7 +23,7 @@ def token_words(token: Any, text: str) -> Iterator[Word]:
     if "".join(word.text for word in token.words) == surface:
         parts = [(word.text, word) for word in token.words if word.text]
     else:
-        parts = [(surface, next((word for word in token.words if word.upos in CONTENT_TAGS), token.words[0]))]
+        parts = [(surface, token.words[main_part([word.upos for word in token.words])])]
     for form, word in parts:
         yield Word(start, start + len(form), form, word.lemma or form, word.upos or "X")
         start += len(form)

@@ -1,10 +1,8 @@
 """Marks mentions with the head of their chain, by the rules of España-Bonet (2018),
 "Neural Machine Translation with Context & Document Information"."""
 
-from bisect import bisect_left, bisect_right
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +11,7 @@ from docctx.coref.phrases import POSSESSIVE_MARKS, main_word, short_form
 from docctx.document import Sentence, Span, Word
 from docctx.languages import base_language
 from docctx.options import AnnotationOptions
+from docctx.spans import covered
 
 RULES_VERSION = 3
 REMEMBERED_CHAINS = 100_000
@@ -86,8 +85,8 @@ def as_head(mention: Sequence[Word], text: str, language: str) -> Head | None:
 
 
 def words_of(span: Span, sentence: Sentence) -> Sequence[Word]:
-    first = bisect_right(sentence.words, span.start, key=attrgetter("end"))
-    return sentence.words[first : bisect_left(sentence.words, span.end, key=attrgetter("start"))]
+    positions = covered(span, sentence.words)
+    return sentence.words[positions.start : positions.stop]
 
 
 class ChainHeads:

@@ -11,6 +11,7 @@ from docctx.corpus.sides import Segment, Side
 from docctx.errors import BackendError, InputError
 
 BLANK: Segment = (None, "", None)
+"""This very object stands where a file has ended and another still has blank lines."""
 
 
 class Row(NamedTuple):

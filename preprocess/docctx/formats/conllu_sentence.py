@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from docctx.document import Sentence, Word, composed
+from docctx.document import Sentence, Word, composed, main_part
 from docctx.errors import InputError
 from docctx.formats.corefud import MentionReader
 from docctx.formats.misc_layers import attribute_spans
 
 _ID = re.compile(r"[0-9]{1,9}(?:([-.])([0-9]{1,9}))?")
-_CONTENT_TAGS = ("NOUN", "PROPN", "VERB", "ADJ", "ADV", "AUX")
 
 
 class RowError(InputError):
@@ -112,7 +111,7 @@ def _locate(tokens: Sequence[_Token], text: str) -> Iterator[Word]:
                 f"{token.form[:40]!r} is not what `# text` has there, {text[start:end][:40]!r}; "
                 "mend or remove that comment",
             )
-        main = next((row for row in token.rows if row.upos in _CONTENT_TAGS), token.rows[0])
+        main = token.rows[main_part([row.upos for row in token.rows])]
         yield Word(start, end, text[start:end], main.lemma, main.upos)
     if tokens and end < len(text):
         raise RowError(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from docctx.document import Span, Word
 from docctx.errors import InputError
-from docctx.formats.alignment import covered
+from docctx.spans import covered
 
 DECLARATION = "eid-etype-head-other"
 

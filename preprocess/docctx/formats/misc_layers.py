@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from docctx.document import Span, Word
 from docctx.errors import InputError
-from docctx.formats.alignment import covered
 from docctx.formats.escapes import Escape, unescape
+from docctx.spans import covered
 
 LENGTHS = "Words"
 NOT_LAYERS = frozenset({"entity", "spaceafter", "spacesafter", "spacesbefore", "chains", "lemma", "upos"})

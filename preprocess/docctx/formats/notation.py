@@ -9,8 +9,8 @@ from operator import attrgetter
 from docctx.annotator import Rendering
 from docctx.document import Sentence, Span, clean_line, composed
 from docctx.errors import InputError
-from docctx.formats.alignment import covered, values_by_word, words_or_tokens
 from docctx.formats.escapes import Escape, unescape
+from docctx.spans import covered, values_by_word, words_or_tokens
 
 OPEN, CLOSE = "<b_crf>", "<e_crf>"
 NO_VALUE = "-"

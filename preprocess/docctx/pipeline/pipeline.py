@@ -15,7 +15,8 @@ from docctx.errors import OptionError
 from docctx.options import AnnotationOptions
 from docctx.passage import Layer, Passage, digest
 from docctx.pipeline.cache import LayerCache
-from docctx.pipeline.registry import WORD_FACTORS, GivenFactor, WordFactor, build_annotators
+from docctx.pipeline.factors import WORD_FACTORS, GivenFactor, WordFactor
+from docctx.pipeline.registry import build_annotators
 
 logger = logging.getLogger(__name__)
 

@@ -1,48 +1,15 @@
 """Which annotators the options ask for."""
 
 import re
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Iterator
 from pathlib import Path
 
-from docctx.annotator import Annotator, DocumentReader
-from docctx.document import Sentence, Span
-from docctx.errors import InputError, OptionError
+from docctx.annotator import Annotator
+from docctx.errors import OptionError
 from docctx.options import AnnotationOptions
+from docctx.pipeline.factors import WORD_FACTORS, GivenFactor, WordFactor
 
 ENTRY_POINTS = "docctx.annotators"
-WORD_FACTORS = ("lemma", "upos")
-
-
-class WordFactor(Annotator):
-    """What the analyser found, as a factor."""
-
-    def identity(self, language: str) -> str:
-        return ""
-
-    def start(self, language: str) -> DocumentReader:
-        value = attrgetter(self.name)
-        return lambda sentences: [
-            [Span(word.start, word.end, value(word)) for word in sentence.words] for sentence in sentences
-        ]
-
-
-class GivenFactor(Annotator):
-    """A factor that only the input can supply."""
-
-    def identity(self, language: str) -> str:
-        return ""
-
-    def start(self, language: str) -> DocumentReader:
-        def refuse(sentences: Sequence[Sentence]) -> list[list[Span]]:
-            if any(sentence.text for sentence in sentences):
-                raise InputError(
-                    f"the {language} text lacks the factor {self.name!r}, which is not lemma, upos or an "
-                    f"installed annotator; give it in a file SPLIT.{language}.{self.name}, or as word|factor text"
-                )
-            return [[] for _ in sentences]
-
-        return refuse
 
 
 def build_annotators(options: AnnotationOptions, folder: Path) -> list[Annotator]:

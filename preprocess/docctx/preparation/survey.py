@@ -11,7 +11,7 @@ from zlib import crc32
 from docctx.corpus.folder import ParallelFiles
 from docctx.corpus.keep import read_keep_file
 from docctx.passage import Block, Passage
-from docctx.pipeline.registry import WORD_FACTORS
+from docctx.pipeline.factors import WORD_FACTORS
 from docctx.preparation.progress import line_progress
 
 logger = logging.getLogger(__name__)

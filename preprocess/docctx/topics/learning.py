@@ -12,7 +12,7 @@ import numpy as np
 
 from docctx.errors import BackendError, OptionError
 from docctx.topics.model import TopicModel
-from docctx.topics.passages import Passage, choose_vocabulary
+from docctx.topics.passages import AlignedWords, choose_vocabulary
 from docctx.topics.projection import SentenceTopics, project, sentence_topics
 from docctx.topics.table import ALPHA, ETA, WordTopicTable
 
@@ -26,7 +26,9 @@ SAMPLING_BUDGET = 20_000_000_000
 """Words x sweeps x cost of a word. A count and not a clock, so that a busy machine learns the same."""
 
 
-def learn_model(passages: Sequence[Passage], preferred: Sequence[str], topics: int, seed: int) -> TopicModel:
+def learn_model(
+    passages: Sequence[AlignedWords], preferred: Sequence[str], topics: int, seed: int
+) -> TopicModel:
     """Topics are learnt in whichever of the `preferred` languages has the most passages."""
     if topics > MAX_TOPICS:
         raise OptionError(f"--topics must be at most {MAX_TOPICS:,}, not {topics:,}")
@@ -87,7 +89,7 @@ def lda_table(lda: Any) -> WordTopicTable:
 
 
 def _sample_lda(
-    empty: WordTopicTable, passages: Sequence[Passage], language: str, seed: int
+    empty: WordTopicTable, passages: Sequence[AlignedWords], language: str, seed: int
 ) -> WordTopicTable:
     rows = (empty.rows(chain(*passage.get(language, ()))) for passage in passages)
     documents = [[empty.words[row] for row in document] for document in rows if document]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from docctx.document import Document, Sentence
 from docctx.languages import base_language
 
-Passage = dict[str, list[list[str]]]
+AlignedWords = dict[str, list[list[str]]]
 """The content words of each sentence, by language. The versions are aligned sentence by sentence."""
 
 # X is all that an analyser says of a language that it lacks.
@@ -22,10 +22,10 @@ def content_words(sentence: Sentence) -> list[str]:
     return [word.lemma.lower() for word in sentence.words if word.upos in CONTENT_TAGS]
 
 
-def sample_passages(documents: Iterable[Mapping[str, Document]], seed: int) -> list[Passage]:
+def sample_passages(documents: Iterable[Mapping[str, Document]], seed: int) -> list[AlignedWords]:
     """A uniform sample in random order, with at most `SAMPLE_WORDS` words in any one language."""
     lottery = random.Random(seed)
-    kept: list[tuple[float, int, int, Passage]] = []
+    kept: list[tuple[float, int, int, AlignedWords]] = []
     words = 0
     for number, passage in enumerate(passage for versions in documents for passage in _split(versions)):
         size = max(sum(map(len, sentences)) for sentences in passage.values())
@@ -36,10 +36,10 @@ def sample_passages(documents: Iterable[Mapping[str, Document]], seed: int) -> l
     return [passage for *_, passage in sorted(kept)]
 
 
-def _split(versions: Mapping[str, Document]) -> Iterator[Passage]:
+def _split(versions: Mapping[str, Document]) -> Iterator[AlignedWords]:
     """Cut a long document, since LDA learns little from a corpus of a few huge ones."""
     documents = {base_language(language): document for language, document in versions.items()}
-    passage: Passage = {}
+    passage: AlignedWords = {}
     size = 0
     for aligned in zip(*(document.sentences for document in documents.values()), strict=True):
         bags = [_learnable_words(sentence) for sentence in aligned]
@@ -60,7 +60,7 @@ def _learnable_words(sentence: Sentence) -> list[str]:
     return [sys.intern(word) for word in words if any(map(str.isalpha, word))]
 
 
-def choose_vocabulary(passages: Iterable[Passage], language: str, size: int) -> list[str]:
+def choose_vocabulary(passages: Iterable[AlignedWords], language: str, size: int) -> list[str]:
     """The words found in most passages, less the very commonest, which act as a stop list.
 
     A small vocabulary loses none or few, since there even the commonest word may tell topics apart.

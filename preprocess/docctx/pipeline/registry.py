@@ -48,18 +48,14 @@ def _annotator_classes(options: AnnotationOptions) -> Iterator[tuple[str, type[A
 
         yield "synset", SynsetAnnotator
     for name in options.factors:
-        yield name, WordFactor if name in WORD_FACTORS else _users_annotator(name)
+        yield name, WordFactor if name in WORD_FACTORS else _installed_annotator(name)
 
 
-def _users_annotator(name: str) -> type[Annotator]:
+def _installed_annotator(name: str) -> type[Annotator]:
     from importlib.metadata import entry_points
 
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise OptionError(f"--factors {name!r}: a factor's name has only letters, digits and _")
     for entry_point in entry_points(group=ENTRY_POINTS, name=name):
         return entry_point.load()
-    if name == "dmrs":
-        from docctx.transfer.annotator import DmrsAnnotator
-
-        return DmrsAnnotator
     return GivenFactor

@@ -125,11 +125,11 @@ class Translator:
     def _submit(self, rows: Sequence[Row], lines: Sequence[Sequence[Ids]]) -> Callable[[], list[str]]:
         portions = filled(chain.from_iterable(lines), SUBMITTED_TOKENS, len)
         waits = (self.engine.submit(portion, self.beam, self.batch_size) for portion in portions)
-        first = next(waits, list)
+        started = list(islice(waits, 1))
 
         def texts() -> list[str]:
-            # Each portion is submitted before the one ahead of it is waited for.
-            outputs = (output for wait, _ in pairwise(chain([first], waits, [list])) for output in wait())
+            # Each portion is submitted before the one ahead of it is waited for; the last item only fills a pair.
+            outputs = (output for wait, _ in pairwise(chain(started, waits, started)) for output in wait())
             decode = self.encoder.vocabulary.pieces.decode
             return [decode(chain.from_iterable(islice(outputs, len(parts)))) for parts in lines]
 

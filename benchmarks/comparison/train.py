@@ -69,21 +69,17 @@ def measure_gpu(bench: Bench) -> None:
     )  # From a slice, stock's large batches are a third padding.
     stock_bin, count = data.stock_bin(), len(gpus)
     bench.report.table("Training on a GPU", f"`base` on {gpus[0]}, europarl-enfr. {METHOD}", *COLUMNS)
-    several = (f", {count} GPUs", count, "") if count > 1 else (", in DDP on one GPU", 1, "ddp")
-    for (place, ranks, way), tokens in product([("", 1, ""), several], GPU_BATCHES):
+    for ranks, tokens in product(sorted({1, count}), GPU_BATCHES):
         options = ["--max-tokens", tokens, "--distributed-world-size", ranks]
         ours = [*fairseq.ours(plain, "base"), *options, *fairseq.timing(2 * bench.args.gpu_updates)]
         stock = [*fairseq.stock(stock_bin, "base"), *options, *fairseq.timing(bench.args.gpu_updates)]
         stock += ["--fp16", "--fp16-init-scale", 4]
-        label = f"{tokens:,} tokens{place}"
-        rate = _fairseq_row(bench, f"stock fairseq --fp16, {label}", _on_gpu(stock, f"{way},no-cudnn"))
+        without_cudnn = [sys.executable, "-m", "comparison.programs.train_without_cudnn", *stock[1:]]
+        label = f"{tokens:,} tokens, GPUs: {ranks}"
+        rate = _fairseq_row(bench, f"stock fairseq --fp16, {label}", without_cudnn)
         if bench.args.stock_cudnn:
-            rate = max(rate, _fairseq_row(bench, "... with cuDNN's attention", _on_gpu(stock, way), rate))
-        _fairseq_row(bench, f"ours, {label}", _on_gpu(ours, way), rate)
-
-
-def _on_gpu(command: Sequence[object], ways: str) -> list[object]:
-    return ["env", f"WAYS={ways}", sys.executable, "-m", "comparison.programs.gpu_train", *command[1:]]
+            rate = max(rate, _fairseq_row(bench, "... with cuDNN's attention", stock, rate))
+        _fairseq_row(bench, f"ours, {label}", ours, rate)
 
 
 def _hardware(bench: Bench) -> dict:

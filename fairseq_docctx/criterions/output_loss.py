@@ -52,7 +52,8 @@ class _LossWithGradient(torch.autograd.Function):
                 logits = chunk @ table.T
                 gradient = torch.softmax(logits, 1, out=logits)
                 torch.gather(gradient, 1, wanted, out=probability)
-                gradient.scatter_(1, wanted, probability - right)
+                # On a CPU, `scatter_` would copy all of a bf16 tensor to fp32 and back.
+                gradient[torch.arange(len(chunk), device=chunk.device)[:, None], wanted] = probability - right
                 torch.mm(gradient, table, out=result)
                 if dtype == weight.dtype:
                     table_gradient.addmm_(gradient.T, chunk)

@@ -18,7 +18,8 @@ from fairseq_docctx.data.batches import BatchLimits
 from fairseq_docctx.data.collation import Sample, source_input
 
 WAITING_LINES = 1024
-BATCH_TOKENS = 2048
+BATCH_TOKENS = 16384
+"""The generator divides a batch among the cores, which wait for each other at its end."""
 
 
 def read_buffers(name: str, size: int) -> Iterator[list[str]]:
@@ -34,7 +35,7 @@ def read_buffers(name: str, size: int) -> Iterator[list[str]]:
 
 def _typed_lines(path: Path | None) -> Iterator[str]:
     """Not stripped, since a tab begins a constraint."""
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, of_sentences=True), 1):
         if len(line) > MAX_SENTENCE_CHARACTERS:
             raise too_long(f"{path or 'standard input'}, line {number:,}", line)
         yield line

@@ -8,7 +8,7 @@ LACKS_WHEEL = "sys_platform != 'linux' or platform_machine != 'x86_64'"
 
 setup(
     name="fairseq-docctx",
-    version="0.1.0",
+    version="0.2.0",
     description="Translation from input annotated with coreference, topics and synsets: a fairseq plugin",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -29,7 +29,7 @@ setup(
         "numpy>=1.26",
         "py3langid>=0.4",
         "regex",
-        "sacrebleu>=2.4,<3",
+        "sacrebleu>=2.6,<3",  # evaluation/ter.py is checked against this one.
         "safetensors",
         "scipy>=1.11",
         "sentencepiece>=0.2",
@@ -46,6 +46,7 @@ setup(
         "transfer": ["pydelphin>=1.11,<2", "penman>=1.3,<2"],
         "dev": [
             "hypothesis",
+            "markdown-it-py",
             "mypy",
             "networkx",
             "psutil",

@@ -7,7 +7,11 @@ set -euo pipefail
 if (($# < 8)); then sed -n '2,5s/^# //p' "$0" >&2; exit 2; fi
 bin=$1 checkpoint=$2 pair=$3 out=$4
 
-[[ $out/model/consistency -nt $checkpoint ]] ||
+stamp=$(cat "$checkpoint" "$bin/manifest.json" | cksum)
+if [[ ! -d $out/model/consistency || $(cat "$out/stamp" 2> /dev/null) != "$stamp" ]]; then
+  rm -f "$out/stamp"
   docctx-export "$bin" --path "$checkpoint" --destdir "$out/model" --consistency
+  echo "$stamp" > "$out/stamp"
+fi
 python "$(dirname "$0")/consistency_table.py" "$out/model" "$pair" "$out" "${@:5}"
 cat "$out/table.md"

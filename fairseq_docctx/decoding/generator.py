@@ -13,6 +13,7 @@ from torch import Tensor
 from docctx.encoding.parts import Splitter, TrainedLengths
 from docctx.encoding.pieces import EOS
 from docctx.encoding.sequences import Ids
+from docctx.errors import InputError
 from fairseq_docctx.data.batches import BatchLimits
 from fairseq_docctx.data.collation import Sample, source_input, source_lines
 from fairseq_docctx.decoding.beam import BeamSearch, Hypothesis, hypothesis
@@ -20,6 +21,7 @@ from fairseq_docctx.decoding.threads import side_by_side, thread_count
 
 CPU_LIMITS, GPU_LIMITS = BatchLimits(4096, 64), BatchLimits(32768, None)
 """What is searched at once. On a CPU, more than this no longer fits the cache."""
+LONGEST_STEERED = 4096
 
 
 class WholeLineGenerator:
@@ -55,6 +57,11 @@ class WholeLineGenerator:
         for line, rows in enumerate(source_lines(sample["net_input"])):
             # Nothing tells which part a constraint or a prefix belongs to.
             steered = prefix_tokens is not None or (constraints is not None and constraints[line, 0] > 0)
+            if steered and len(rows) > LONGEST_STEERED:
+                raise InputError(
+                    f"a line with a constraint or a prefix has {len(rows):,} pieces, and may have "
+                    f"{LONGEST_STEERED:,}; put each sentence on a line of its own"
+                )
             if len(rows):
                 found = [rows] if steered else self._splitter.split(rows, self._lengths.source or len(rows))
                 parts += found

@@ -20,13 +20,14 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and weight.numel() >= LEAST_WEIGHTS
         and x.is_cpu
         and x.dtype == torch.float32
+        and not weight.is_inference()  # It has no version.
         and torch.backends.mkldnn.is_available()
     ):
         return nn.functional.linear(x, weight, bias)
     version, arranged = _arranged.get(weight, (None, None))
-    if version != weight._version:
+    if version != (weight._version, weight.data_ptr()):
         arranged = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), None)
-        _arranged[weight] = weight._version, arranged
+        _arranged[weight] = (weight._version, weight.data_ptr()), arranged
     return torch.ops.mkldnn._linear_pointwise.default(x, arranged, bias, "none", [], "")
 
 

@@ -1,75 +1,48 @@
-"""The task docctx_translation."""
+"""The task docctx_translation: its data sets, training and validation."""
 
 import logging
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from fairseq.data.iterators import EpochBatchIterator
-from fairseq.tasks import FairseqTask, register_task
+from fairseq.tasks import register_task
 
-from docctx.corpus.sides import parse_factored
-from docctx.document import Sentence, clean_line
-from docctx.encoding.databin import DataBin
-from docctx.encoding.parts import Splitter
-from docctx.encoding.sequences import Ids
-from docctx.encoding.stream import SourceStream
 from docctx.errors import OptionError
 from fairseq_docctx import hardware
-from fairseq_docctx.compat.commands import errors_in_one_line, replace_interactive_reader, was_typed
+from fairseq_docctx.compat.commands import errors_in_one_line, was_typed
 from fairseq_docctx.data.batches import BatchLimits, evaluation_batches, training_batches
 from fairseq_docctx.data.collation import Sample
-from fairseq_docctx.data.dictionary import Detokeniser, PieceDictionary
-from fairseq_docctx.data.interactive import LengthsAndFactors, TypedLines, read_buffers
+from fairseq_docctx.data.interactive import TypedLines
 from fairseq_docctx.data.parallel import Bitext, ParallelDataset
 from fairseq_docctx.data.sampling import epoch_sizes
-from fairseq_docctx.decoding.generator import WholeLineGenerator
 from fairseq_docctx.decoding.scorer import SignedBleu
 from fairseq_docctx.models.transformer import FactoredTransformer
 from fairseq_docctx.settings import numbers_by_name
 from fairseq_docctx.tasks import selection, validation
 from fairseq_docctx.tasks.config import TranslationConfig, bleu_arguments, check
+from fairseq_docctx.tasks.generating import GeneratingTask
 
 logger = logging.getLogger(__name__)
 
 NAME = "docctx_translation"
-FAIRSEQ_DEFAULT_MAX_LEN = (0, 200)
 
 
 @register_task(NAME, dataclass=TranslationConfig)
-class DocctxTranslationTask(FairseqTask):
-    cfg: TranslationConfig
-
+class DocctxTranslationTask(GeneratingTask):
     @errors_in_one_line()
     def __init__(self, cfg: TranslationConfig, from_checkpoint: bool = False) -> None:
         """With `from_checkpoint`, as in fairseq-validate, the options are those of the training run."""
-        super().__init__(cfg)
         check(cfg)
+        super().__init__(cfg)
         self._from_checkpoint = from_checkpoint
-        self.databin = DataBin(cfg.data)
-        self.encoder = self.databin.encoder
-        self._source_dictionary = PieceDictionary(self.encoder.vocabulary.source_symbols)
-        self._target_dictionary = PieceDictionary(self.encoder.vocabulary.pieces.symbols)
         self._training: ParallelDataset | None = None
         self._epoch_sizes: list[int] = []
         self._valid_directions: list[str] = []
         self._valid_generator: Any = None
-        self._typed_lines = 0
-        hardware.keep_freed_memory()
-        hardware.avoid_planned_attention()
-        replace_interactive_reader(read_buffers)
-
-    @property
-    def source_dictionary(self) -> PieceDictionary:
-        return self._source_dictionary
-
-    @property
-    def target_dictionary(self) -> PieceDictionary:
-        return self._target_dictionary
 
     @property
     def starts_finetuning(self) -> bool:
@@ -78,10 +51,6 @@ class DocctxTranslationTask(FairseqTask):
         if self._from_checkpoint or not cfg.finetune_from_model:
             return False
         return not any(Path(cfg.save_dir).glob("checkpoint_last*.pt"))
-
-    @cached_property
-    def direction(self) -> tuple[str, str]:
-        return self.encoder.direction(self.cfg.source_lang, self.cfg.target_lang)
 
     @errors_in_one_line()
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> FactoredTransformer:
@@ -213,61 +182,3 @@ class DocctxTranslationTask(FairseqTask):
     def reduce_metrics(self, logging_outputs: Sequence[dict[str, Any]], criterion: Any) -> None:
         super().reduce_metrics(logging_outputs, criterion)
         validation.log_scores(self._valid_directions, logging_outputs, not self.cfg.no_eval_bleu)
-
-    @errors_in_one_line()
-    def build_generator(self, models: Sequence[Any], args: Any, **kwargs: Any) -> Any:
-        if getattr(args, "print_alignment", None):
-            raise OptionError(
-                "--print-alignment needs attention weights, which this model does not keep; leave it out"
-            )
-        stock = super().build_generator(models, args, **kwargs)
-        if getattr(args, "score_reference", False):
-            return stock
-        a, b = stock.max_len_a, stock.max_len_b
-        is_default = (a, b) == FAIRSEQ_DEFAULT_MAX_LEN and not was_typed("--max-len-a", "--max-len-b")
-        limit = None if is_default else lambda length: int(a * (length + 1) + b)
-        return WholeLineGenerator(stock, models, Splitter(self.encoder), limit)
-
-    def inference_step(self, generator: Any, models: Sequence[Any], sample: Sample, **steering: Any) -> Any:
-        net_input = sample["net_input"]
-        with errors_in_one_line():
-            if not isinstance(generator, WholeLineGenerator) and sample.get("target") is None:
-                raise OptionError("--score-reference needs references, and this input has none; leave it out")
-        if isinstance(carrier := net_input["src_lengths"], LengthsAndFactors):
-            sample = {
-                "net_input": {**net_input, "src_lengths": carrier.lengths, "src_factors": carrier.factors}
-            }
-        return super().inference_step(generator, models, sample, **steering)
-
-    @errors_in_one_line()
-    def build_bpe(self, args: Any) -> Detokeniser:
-        _ = self.direction  # A wrong language is refused before anybody types a line.
-        return Detokeniser(self.encoder.vocabulary)
-
-    def build_tokenizer(self, args: Any) -> None:
-        """Text stays raw, whatever --tokenizer says."""
-
-    @errors_in_one_line()
-    def get_interactive_tokens_and_lengths(
-        self, lines: Sequence[str], encode_fn: Any
-    ) -> tuple[list[Ids], list[int]]:
-        sentences = []
-        for line in lines:
-            self._typed_lines += 1
-            if str(self.cfg.input_format) == "factored":
-                sentences.append(
-                    parse_factored(line, self.encoder.factor_columns, f"line {self._typed_lines:,}")
-                )
-            else:
-                sentences.append(Sentence(clean_line(line)))
-        sources = self._document.encode(sentences, look_ahead=False)
-        return sources, [len(source) + 1 for source in sources]
-
-    def build_dataset_for_inference(
-        self, src_tokens: Sequence[Ids], src_lengths: Sequence[int], constraints: torch.Tensor | None = None
-    ) -> TypedLines:
-        return TypedLines(src_tokens, constraints)
-
-    @cached_property
-    def _document(self) -> SourceStream:
-        return SourceStream(self.encoder, *self.direction)

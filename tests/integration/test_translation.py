@@ -140,6 +140,12 @@ def test_constraints_appear_and_do_not_enter_the_document(trained):
     assert "gestern" in found[0] and found[1:] == GERMAN[1:3]
 
 
+def test_a_huge_line_with_a_constraint_is_refused(trained):
+    text = "The agenda was adopted. " * 2000 + "\tgestern\n"
+    refused = interactive(trained.bin, trained.checkpoint, text, *EN_DE, "--constraints", runner=attempt)
+    assert "may have 4,096" in refused.refusal()
+
+
 def test_scoring_references_agrees_with_search(trained):
     flags = [*EN_DE, "--gen-subset", "valid"]
     searched, scored = (

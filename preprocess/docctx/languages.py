@@ -7,12 +7,17 @@ from docctx.errors import OptionError
 
 ANALYSED_LANGUAGES = ("de", "en", "es", "fr", "it", "nl", "ro")
 """The languages that get lemmas, parts of speech and synsets without any download."""
+OFTEN_PAIRED = (*ANALYSED_LANGUAGES, "cs", "ja", "ko", "pl", "pt", "ru", "zh")
+"""After a hyphen these are taken for a language, not a region: `-t en-zh` would be scored as English."""
 
 
 def language_code(typed: str) -> str:
     """The one spelling that is stored and compared: `pt_br` for `PT_br` or `pt-BR`."""
     if not re.fullmatch(r"[A-Za-z][-A-Za-z0-9_]*", typed):
         raise OptionError(f"{typed!r} is not a language code; write it like en or pt_BR")
+    first, _, second = typed.lower().partition("-")
+    if second != first and second in OFTEN_PAIRED:
+        raise OptionError(f"{typed!r} is a pair of languages; give one of them, or write a region like pt_BR")
     return typed.lower().replace("-", "_")
 
 

@@ -11,7 +11,8 @@ from docctx.corpus.arrivals import as_they_arrive
 from docctx.corpus.folder import find_files
 from docctx.corpus.keep import read_keep_file
 from docctx.corpus.sides import Side
-from docctx.errors import InputError
+from docctx.errors import InputError, OptionError
+from docctx.languages import language_code
 
 
 def read(folder, pairs=(("en", "de"),), columns=()):
@@ -129,7 +130,9 @@ def test_a_blank_on_one_side_or_at_the_end_is_no_document_mark(tmp_path):
     ("files", "message"),
     [
         ({"train_de": "A\nB\n"}, r"train.de has 2 lines but .*train.en has 3"),
-        ({"train_de": "A\rB\rC\r"}, r"train.de has 1 lines .* bare carriage returns"),
+        ({"train_de": "A\rB\rC\r"}, r"train.de has bare carriage returns"),
+        ({"train_en": "a\rb\rc", "train_de": "A\rB\rC"}, r"has bare carriage returns"),
+        ({"train_de": "A\rB\rC\n"}, r"train.de has 1 lines .* bare carriage returns"),
         ({"train_docids": "x\nx\n"}, r'train.docids has 2 lines but .* has 3; .*document "x"'),
         ({"train_docids": "x\ny\nx\n"}, r'train.docids, line 3: document "x" began at line 1'),
         ({"train_docids": "x\n\nx\n"}, r"train.docids, line 2: no document id"),
@@ -205,7 +208,7 @@ def test_ids_come_from_whichever_side_has_them_and_must_agree(tmp_path):
     write_files(tmp_path, train_en_sgm=sgml(1, 2), train_de="ä\nB\nC\n")
     assert read(tmp_path) == TWO_DOCUMENTS
     write_files(tmp_path, train_de_sgm=sgml(2, 1))
-    with pytest.raises(InputError, match=r"segment 1 is in document '2' in .* but in '1'"):
+    with pytest.raises(InputError, match=r"de.sgm, line 1 is in document '2' but .* is in '1'"):
         read(tmp_path)
 
 
@@ -214,3 +217,22 @@ def test_wmts_source_and_reference_of_one_language_and_stray_files(tmp_path):
         (tmp_path / f"newsdev2031-{name}.sgm").write_text(f"<doc docid=1><seg>{name}</seg>")
     write_files(tmp_path, test_en="a\n", test_log="finished\n")
     assert read(tmp_path) == {"valid": [[("src.en", "ref.de")]], "test": [[("a",)]]}
+
+
+@pytest.mark.parametrize(
+    ("name", "document", "lines"),
+    [
+        ("train_en_sgm", '<doc docid="{}">\n<p>\n<seg>a</seg>\n</p>\n</doc>\n', (13, 3)),
+        ("train_en_conllu", "# newdoc id = {}\n# empty_lines_after = 1\n1\ta" + "\t_" * 8 + "\n\n", (11, 3)),
+    ],
+)
+def test_an_id_that_comes_back_in_markup_is_named_with_its_lines(tmp_path, name, document, lines):
+    write_files(tmp_path, **{name.replace("train", "test"): "".join(map(document.format, "xyx"))})
+    with pytest.raises(InputError, match='line {}: document "x" began at line {} '.format(*lines)):
+        read(tmp_path)
+
+
+def test_a_pair_is_not_taken_for_a_language_and_its_region():
+    assert list(map(language_code, ("pt-br", "de-DE", "zh-Hans"))) == ["pt_br", "de_de", "zh_hans"]
+    with pytest.raises(OptionError, match="pair of languages"):
+        language_code("en-zh")

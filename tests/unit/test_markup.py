@@ -75,3 +75,9 @@ def test_segments_beside_the_source_are_not_part_of_it(read):
 def test_text_that_would_be_lost_is_refused(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_variety_serves_where_the_language_itself_is_absent(read):
+    versions = '<doc id="1"><src lang="en-US"><seg>a</seg></src>{}</doc>'.format
+    assert read(versions("")) == [("1", "a")]
+    assert read(versions('<ref lang="en"><seg>b</seg></ref>')) == [("1", "b")]

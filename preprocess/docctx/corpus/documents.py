@@ -55,8 +55,8 @@ def read_rows(sides: Sequence[Side], docids: Path | Side | None = None) -> Itera
             for other in marked_up:
                 if sides[naming].format == "sgml" and segments[other][0] != name:
                     raise InputError(
-                        f"segment {number:,} is in document {name!r} in {sides[naming].name} but in "
-                        f"{segments[other][0]!r} in {sides[other].name}; give both the same documents, in one order"
+                        f"{sides[naming].place(number)} is in document {name!r} but {sides[other].place(number)} "
+                        f"is in {segments[other][0]!r}; give both the same documents, in one order"
                     )
             if name != current:
                 seen.add(name, files[naming], number)
@@ -99,7 +99,7 @@ class _SeenIds:
         except sqlite3.IntegrityError:
             (first,) = self._ids.execute("SELECT line FROM ids WHERE id = ?", (name,)).fetchone()
             raise InputError(
-                f'{file.place(line)}: document "{name}" began at {file.unit} {first:,} and comes back after '
+                f'{file.place(line)}: document "{name}" began at {file.position(first)} and comes back after '
                 "another; keep a document's lines together, or give each part its own id"
             ) from None
         except sqlite3.OperationalError as error:
@@ -124,7 +124,7 @@ def _unequal(
     long = next(index for index, segment in enumerate(row) if segment and segment[1])
     place = f'the shorter ends in document "{document}"' if document else "every line needs its counterpart"
     if first_odd_blank:
-        place = f"they may part at line {first_odd_blank:,}, which is blank on one side only"
+        place = f"they may part at {files[short].position(first_odd_blank)}, which is blank on one side only"
     # A side that ended among blank lines has fewer than `number`, so a file is counted anew.
     texts = (
         (text for _, text, _ in files[short].segments()) if files[short].is_file else repeat("", number - 1)

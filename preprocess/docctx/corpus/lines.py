@@ -16,23 +16,26 @@ from docctx.errors import InputError
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 
 
-def read_lines(path: Path | None) -> Iterator[str]:
-    """The lines of a file, plain or compressed, or of standard input, without their line ends."""
+def read_lines(path: Path | None, of_sentences: bool = False) -> Iterator[str]:
+    """The lines of a file, plain or compressed, or of standard input, without their line ends.
+
+    A file `of_sentences` is refused if only carriage returns part them, since it would pass for one sentence.
+    """
     if path is None:
         # A reader of its own: at exit, Python aborts if a thread is still waiting inside `sys.stdin`.
         with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
-            yield from decode_lines(stream, "standard input")
+            yield from decode_lines(stream, "standard input", of_sentences)
         return
     try:
         with DECOMPRESSORS.get(path.suffix, open)(path, "rb") as stream:
-            yield from decode_lines(stream, str(path))
+            yield from decode_lines(stream, str(path), of_sentences)
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: cannot be decompressed ({error}); fetch or compress it again") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
 
 
-def decode_lines(stream: BinaryIO, name: str) -> Iterator[str]:
+def decode_lines(stream: BinaryIO, name: str, of_sentences: bool = False) -> Iterator[str]:
     """Only a line feed ends a line, so U+2028 or a stray carriage return cannot shift a corpus."""
     for number, raw in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
         if len(raw) > MAX_LINE_BYTES:
@@ -46,6 +49,10 @@ def decode_lines(stream: BinaryIO, name: str) -> Iterator[str]:
             raise _not_utf8(name, number, raw[error.start]) from None
         if "\0" in line:  # UTF-16 without a byte-order mark decodes without complaint.
             raise _not_utf8(name, number, 0)
+        if number == 1 and of_sentences and b"\n" not in raw and "\r" in line and raw.count(b"\r") > 1:
+            raise InputError(
+                f"{name} has bare carriage returns, and only a line feed ends a line; convert it"
+            )
         yield line
 
 

@@ -7,9 +7,11 @@ import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from docctx.corpus.lines import read_lines
 from docctx.errors import InputError
+from docctx.languages import closest
 
 MARKUP = re.compile(r"<(!--|!doctype|!entity|/?(?:doc|src|ref|hyp|seg)(?![^\s/>]))", re.IGNORECASE)
 COMMENT_END = re.compile("(-->)")
@@ -23,40 +25,50 @@ TALK_METADATA = re.compile(
 )
 
 
-def read_segments(path: Path, language: str) -> Iterator[tuple[str, str]]:
-    """Each segment's document id and text. Of several versions in WMT's XML, the first in `language`."""
+class MarkedSegment(NamedTuple):
+    line: int
+    document: str
+    text: str
+
+
+def read_segments(path: Path, language: str) -> Iterator[MarkedSegment]:
+    """Of several versions in WMT's XML, the first in `language`, or else in a variety of it."""
     document, wanted, found, is_empty, others = "", True, False, True, set()
-    for name, attributes, text in _elements(path):
+    for line, name, attributes, text in _elements(path):
         if name == "doc":
             document, found = _attribute(attributes, "(?:doc)?id"), False
         elif name == "seg":
             if wanted:
                 is_empty = False
-                yield document or path.name, _unescape(text)
+                yield MarkedSegment(line, document or path.name, _unescape(text))
         elif name != "/doc":
             others.add(version := _version_language(name, attributes))
             wanted = not found and version == language
             found = found or wanted
-    if is_empty and (others := others - {"", language}):
+    if not is_empty:
+        return
+    if (variety := closest(language, others)) != language and path.is_file():
+        yield from read_segments(path, variety)
+    elif others := others - {"", language}:
         raise InputError(f"{path} has text in {', '.join(sorted(others))}, not {language}; name one of those")
-    if is_empty:
+    else:
         raise InputError(f"{path} has no <seg> elements; give WMT's or IWSLT's markup, or plain text")
 
 
 def languages_in(path: Path) -> set[str]:
     """The languages of the sources and references in a WMT XML file, which holds them all."""
-    return {_version_language(name, attributes) for name, attributes, _ in _elements(path)} - {""}
+    return {_version_language(name, attributes) for _, name, attributes, _ in _elements(path)} - {""}
 
 
-def read_talks(path: Path) -> Iterator[tuple[str, str]]:
+def read_talks(path: Path) -> Iterator[MarkedSegment]:
     """IWSLT's `train.tags.*`: bare lines of text, with lines of metadata around each talk."""
     talk, in_talk = 1, False
-    for line in read_lines(path):
+    for number, line in enumerate(read_lines(path, of_sentences=True), 1):
         if TALK_METADATA.match(line):
             talk, in_talk = talk + in_talk, False
         else:
             in_talk = True
-            yield f"talk {talk}", _unescape(line)
+            yield MarkedSegment(number, f"talk {talk}", _unescape(line))
 
 
 class _Cursor:
@@ -80,8 +92,8 @@ class _Cursor:
             (self.number, self._line), self._position = following, 0
 
 
-def _elements(path: Path) -> Iterator[tuple[str, str, str]]:
-    """The name and attributes of each tag that matters, and the text if it opens a segment."""
+def _elements(path: Path) -> Iterator[tuple[int, str, str, str]]:
+    """The line, name and attributes of each tag that matters, and the text if it opens a segment."""
     cursor = _Cursor(path)
     while name := cursor.advance(MARKUP):
         number = cursor.number
@@ -93,7 +105,7 @@ def _elements(path: Path) -> Iterator[tuple[str, str, str]]:
         if has_text and cursor.advance(SEGMENT_END, text) in (None, "<seg"):
             raise InputError(f"{path}, line {number:,}: <seg> is never closed; add its </seg>")
         if name[0] != "!" and name != "/seg":
-            yield name, " ".join(inside), " ".join(filter(None, text))
+            yield number, name, " ".join(inside), " ".join(filter(None, text))
 
 
 def _version_language(name: str, attributes: str) -> str:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from docctx.corpus import markup
@@ -46,11 +46,17 @@ class Side:
 
     @property
     def unit(self) -> str:
-        """What messages count. Markup has other lines between its segments."""
+        """What the file has one of for each sentence. Markup has other lines between its segments."""
         return "segment" if self.has_ids else "line"
 
+    def position(self, number: int) -> str:
+        """Of the segment with this number, for a message. Markup is read again, to find the line."""
+        if self.has_ids and self.is_file and (line := next(islice(_lines_of(self), number - 1, None), None)):
+            return f"line {line:,}"
+        return f"{self.unit} {number:,}"
+
     def place(self, number: int) -> str:
-        return f"{self.name}, {self.unit} {number:,}"
+        return f"{self.name}, {self.position(number)}"
 
     def mentions(self, pattern: str) -> bool:
         """Whether the file has this anywhere. A pipe cannot be read ahead, so there the answer is no."""
@@ -91,18 +97,18 @@ class GivenSide(Side):
 
 
 def _text(side: Side) -> Iterator[Segment]:
-    return ((None, clean_line(line), None) for line in read_lines(side.path))
+    return ((None, clean_line(line), None) for line in read_lines(side.path, of_sentences=True))
 
 
 def _sgml(side: Side) -> Iterator[Segment]:
     assert side.path
     segments = markup.read_segments(side.path, side.language)
-    return ((clean_line(name), clean_line(text), None) for name, text in segments)
+    return ((clean_line(name), clean_line(text), None) for _, name, text in segments)
 
 
 def _talks(side: Side) -> Iterator[Segment]:
     assert side.path
-    return ((name, clean_line(text), None) for name, text in markup.read_talks(side.path))
+    return ((name, clean_line(text), None) for _, name, text in markup.read_talks(side.path))
 
 
 def _conllu(side: Side) -> Iterator[Segment]:
@@ -122,10 +128,21 @@ def _conllu(side: Side) -> Iterator[Segment]:
             yield clean_line(document.id) or str(number), sentence.text, sentence
 
 
+def _lines_of(side: Side) -> Iterator[int]:
+    from docctx.formats.conllu import sentence_lines
+
+    assert side.path
+    if side.format == "conllu":
+        return sentence_lines(side.path)
+    is_sgml = side.format == "sgml"
+    segments = markup.read_segments(side.path, side.language) if is_sgml else markup.read_talks(side.path)
+    return (segment.line for segment in segments)
+
+
 def _factored(side: Side) -> Iterator[Segment]:
     # A file that has coreference tags has all that it is meant to have, so no resolver adds more.
     given = ("chains", "coref") if "coref" in side.columns or side.mentions("<b_crf>") else ()
-    for number, line in enumerate(read_lines(side.path), 1):
+    for number, line in enumerate(read_lines(side.path, of_sentences=True), 1):
         sentence = parse_factored(line, side.columns, side.place(number))
         sentence.layers = {name: [] for name in given} | sentence.layers
         yield None, sentence.text, sentence

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 from docctx.annotator import Rendering
@@ -47,6 +47,15 @@ def read_conllu_parts(
             yield number, document
     except RowError as error:
         raise InputError(f"{path or 'standard input'}, {error}") from None
+
+
+def sentence_lines(path: Path) -> Iterator[int]:
+    """For each sentence, the line of its first word. An empty one has that of its neighbour."""
+    line = 1
+    for comments, rows in _blocks(read_lines(path)):
+        line = rows[0].line if rows else line
+        empty = (_empty_lines(comments.get(f"empty_lines_{side}", "")) for side in ("before", "after"))
+        yield from repeat(line, bool(rows) + sum(1 for _ in chain(*empty)))
 
 
 def _parts(lines: Iterable[str], language: str, most: int) -> Iterator[tuple[int, Document, list[str]]]:

@@ -11,7 +11,7 @@ from docctx.cli.running import command
 from docctx.errors import InputError, OptionError
 from docctx.passage import Layer
 from docctx.pipeline.cache import LayerCache
-from docctx.storage import Inventory, atomic, atomic_path, output_folder, read_arrays, scratch_folder
+from docctx.storage import Inventory, atomic, atomic_path, output_folder, read_arrays, records, scratch_folder
 from mishaps import limit_files, signal_at
 
 
@@ -131,6 +131,13 @@ def test_a_linked_destination_stays_a_link_and_a_private_one_private(tmp_path):
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o700
 
 
+def test_a_read_only_output_is_refused_before_the_work(tmp_path):
+    write_folder(tmp_path / "out", "old")
+    (tmp_path / "out").chmod(0o555)
+    with pytest.raises(OptionError, match="read-only"), output_folder(tmp_path / "out", "a.txt"):
+        pytest.fail("the work began")
+
+
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(OptionError, match="pipe"):
@@ -146,6 +153,14 @@ def test_the_sample_inventory_with_checksums_still_opens():
 def test_arrays_hold_no_pickles(tmp_path):
     np.savez(tmp_path / "a.npz", objects=np.array([{}]))
     with pytest.raises(InputError, match="damaged"):
+        read_arrays(tmp_path / "a.npz")
+
+
+def test_arrays_are_refused_before_they_unpack_past_the_limit(tmp_path, monkeypatch):
+    np.savez_compressed(tmp_path / "a.npz", one=np.zeros(1000), other=np.zeros(1000))
+    assert read_arrays(tmp_path / "a.npz").keys() == {"one", "other"}
+    monkeypatch.setattr(records, "MAX_ARRAY_BYTES", 10_000)
+    with pytest.raises(InputError, match="would unpack to over 10,000 bytes"):
         read_arrays(tmp_path / "a.npz")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -25,6 +26,8 @@ def output_folder(destination: Path, sign: str | None = None) -> Iterator[Path]:
         raise OptionError(
             f"--destdir {typed} would replace the working folder or a mount point; name a new folder inside it"
         )
+    if destination.exists() and not destination.stat().st_mode & stat.S_IWUSR:
+        raise OptionError(f"{typed} is read-only, so it is not replaced; choose another --destdir")
     with staged(destination) as partial:
         _refuse_loss(destination, sign)
         partial.mkdir()

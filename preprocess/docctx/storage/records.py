@@ -11,6 +11,9 @@ from typing import Any, get_args, get_origin
 
 from docctx.errors import InputError
 
+MAX_ARRAY_BYTES = 2_000_000_000
+"""Unpacked. The largest of ours is a topic model, with up to 80 MB a language."""
+
 
 def write_json(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
     stamped = {"format": kind, "version": version, **content}
@@ -42,19 +45,25 @@ def read_json(path: Path, kind: str, version: int, shape: Mapping[str, Any] | No
 
 def read_arrays(path: Path, cure: str = "copy or make it again") -> dict[str, Any]:
     """The arrays of an .npz file. `np.load` skips the checksum of one whose header is damaged."""
-    from zipfile import ZipFile
+    from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
     import numpy as np
 
     try:
         with ZipFile(path) as archive:
-            return {
-                name.removesuffix(".npy"): np.lib.format.read_array(
-                    io.BytesIO(archive.read(name)), allow_pickle=False
-                )
-                for name in archive.namelist()
-            }
-    except PermissionError:
+            members, arrays = archive.infolist(), {}
+            if sum(member.file_size for member in members) > MAX_ARRAY_BYTES:
+                raise InputError(f"{path} would unpack to over {MAX_ARRAY_BYTES:,} bytes; {cure}")
+            for member in members:
+                # Only with these two methods, and asked for a size, does zipfile unpack no more than that.
+                if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                    raise ValueError
+                with archive.open(member) as file:
+                    content = io.BytesIO(file.read(member.file_size))
+                name = member.filename.removesuffix(".npy")
+                arrays[name] = np.lib.format.read_array(content, allow_pickle=False)
+            return arrays
+    except (PermissionError, InputError):
         raise
     except Exception:  # One wrong byte in an archive can raise any of a dozen kinds.
         raise InputError(f"{path} is missing or damaged; {cure}") from None

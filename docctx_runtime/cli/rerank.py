@@ -1,12 +1,11 @@
 """docctx-rerank"""
 
-import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
 from docctx.cli.arguments import add_direction_arguments, file_or_stdin
-from docctx.cli.running import command
+from docctx.cli.running import command, print_lines
 from docctx_runtime.cli.arguments import add_docids_argument
 from docctx_runtime.consistency.arguments import add_consistency_arguments, consistency_settings
 
@@ -47,5 +46,4 @@ def main(argv: Sequence[str] | None) -> None:
         rows = list(read_rows([side], args.docids or docids_beside(side)))
         lists = read_n_best(args.file)
         for translation in rerank(reviser, rows, lists, side.name):
-            print(translation)
-        sys.stdout.flush()  # The list of changes must not appear without the translations.
+            print_lines([translation])

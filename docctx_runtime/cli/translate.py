@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from docctx.cli.arguments import add_direction_arguments, add_input_arguments, positive
-from docctx.cli.running import command
+from docctx.cli.running import command, print_lines
 from docctx_runtime.consistency.arguments import add_consistency_arguments, any_given, consistency_settings
 
 
@@ -44,7 +44,8 @@ def main(argv: Sequence[str] | None) -> None:
             args.model, args.source_lang, args.target_lang, consistency=chosen, **settings
         )
         side = input_side(translator.source, args.file, args.input_format, translator.encoder.factor_columns)
+        translator.encoder.pipeline.check_source(side)
         at_keyboard = args.file is None and sys.stdin.isatty()
         rows = read_rows([side], args.docids or docids_beside(side))
         for translations in translator.answer(rows, look_ahead=not at_keyboard):
-            print(*translations, sep="\n", flush=True)
+            print_lines(translations)

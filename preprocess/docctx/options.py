@@ -42,6 +42,7 @@ class AnnotationOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "factors", tuple(self.factors))
+        object.__setattr__(self, "model_dir", self.model_dir and str(self.model_dir))
         for declared in fields(self):
             value, choices = getattr(self, declared.name), declared.metadata.get("choices")
             flag = "--" + declared.name.replace("_", "-")

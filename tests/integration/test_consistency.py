@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from commands import ROOT, attempt, file_bytes, generate, prepare, run, train, write_files
+from commands import ROOT, attempt, file_bytes, generate, prepare, run, shell, train, write_files
 from desk_corpus import DOCUMENT, write_corpus
 from docctx.corpus.documents import Row
 from docctx.document import Sentence
@@ -191,6 +191,15 @@ def test_a_full_disk_leaves_the_earlier_list_of_changes(desks, tmp_path):
     files = [tmp_path / "nbest", "--source", tmp_path / "text", "--changes", tmp_path / "changes"]
     assert suffering(partial(limit_files, 100))("docctx-rerank", desks.model, *files).code == 1
     assert file_bytes(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["docctx-translate", "docctx-rerank"])
+def test_a_full_standard_output_is_not_blamed_on_the_list_of_changes(desks, tmp_path, name):
+    write_files(tmp_path, text=text_of(SOURCE), nbest=N_BEST)
+    files = [tmp_path / "nbest", "--source"] * (name == "docctx-rerank") + [tmp_path / "text"]
+    arguments = [name, desks.model, *files, "--changes", tmp_path / "changes"]
+    printed = shell("sh", "-c", '"$@" > /dev/full', "sh", *arguments, fails=True)
+    assert "error: standard output: No space" in printed and not (tmp_path / "changes").exists()
 
 
 def test_docids_beside_the_source_are_read_as_docctx_translate_reads_them(desks, tmp_path):

@@ -1,6 +1,8 @@
 """Files as people have them, through the commands and the translator."""
 
+import json
 import unicodedata
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -9,9 +11,11 @@ from hypothesis import strategies as st
 
 from commands import ROOT, attempt, file_bytes, prepare, run, write_files
 from docctx.document import Document, Sentence, clean_line
+from docctx.encoding.encoder import TextEncoder, as_stored
 from docctx.encoding.stream import SourceStream
 from docctx.errors import InputError
 from docctx.options import AnnotationOptions
+from docctx.passage import digest
 from docctx.preparation.annotate import annotate
 from docctx_runtime import translator as translating
 from docctx_runtime.translator import Translator
@@ -161,3 +165,36 @@ def test_many_documents_from_python_share_cache_entries_and_stay_apart(tmp_path,
     found = annotate([Document.from_lines("en", lines) for lines in texts], AnnotationOptions(coref="tags"))
     assert [[len(s.layers["coref"]) for s in d.sentences] for d in found] == [[0, 1], [], [0]] * 40
     assert len(list(tmp_path.glob("layers*/*/*"))) < 10
+
+
+def test_synsets_that_replace_the_words_are_not_read_back_as_words(tmp_path):
+    write_files(tmp_path, lexicon="en\tplan\tn\ts1\n", train_en="The plan\n", train_fr="Le plan\n")
+    options = ["--synsets", "replace", "--lexicon", tmp_path / "lexicon"]
+    annotating = ["docctx-annotate", "--lang", "en", *options]
+    write_files(tmp_path, train_en_factored=run(*annotating, tmp_path / "train.en").out)
+    for refused in (
+        attempt(*annotating, tmp_path / "train.en.factored"),
+        prepare(tmp_path, "en-fr", tmp_path / "bin", *options, runner=attempt),
+    ):
+        assert "train.en.factored: word|factor text cannot be read" in refused.refusal()
+
+
+def test_like_knows_a_lexicon_by_the_digest_that_an_older_data_bin_has(tmp_path):
+    write_files(tmp_path, lexicon="en\tplan\tn\ts1\n\n", train_en="The plan\n", train_fr="Le plan\n")
+    options = ["--synsets", "factor", "--lexicon", tmp_path / "lexicon", "--factor-min-count", 1]
+    prepare(tmp_path, "en-fr", tmp_path / "bin", *options)
+    description = json.loads((tmp_path / "bin" / "encoder.json").read_bytes())
+    description["annotation"]["lexicon"] = "stored:" + digest("en\tplan\tn\ts1", "")
+    write_files(tmp_path / "bin", encoder_json=json.dumps(description), files_txt="")
+    test = write_files(tmp_path / "test", test_en="A plan\n")
+    prepare(test, "en-fr", tmp_path / "new", "--like", tmp_path / "bin", *options)
+    assert TextEncoder.load(tmp_path / "new").fingerprint == TextEncoder.load(tmp_path / "bin").fingerprint
+
+
+def test_a_model_dir_may_be_a_path(tmp_path):
+    assert as_stored(AnnotationOptions(model_dir=tmp_path)).model_dir == str(tmp_path.resolve())
+
+
+def test_a_lemma_that_is_now_respelt_keeps_its_id_in_an_older_dictionary(translator):
+    vocabulary = replace(translator.encoder.vocabulary, factor_values={"lemma": ["daß", "Fluß", "Fluss"]})
+    assert vocabulary.ids("lemma", ["dass", "Fluß", "Fluss"]).tolist() == [2, 3, 4]

@@ -68,6 +68,7 @@ def reliance_command(parser: ArgumentParser) -> Measure:
                 f"{args.model} reads no annotation, so there is nothing to shuffle; give another model"
             )
         source = input_side(translator.source, args.source, None, translator.encoder.factor_columns)
+        translator.encoder.pipeline.check_source(source)
         reference = input_side(translator.target, args.reference, None, ())
         return reliance(
             translator, AlignedText.read([source, reference], args.docids or docids_beside(source))

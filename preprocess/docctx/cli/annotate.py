@@ -38,6 +38,7 @@ def main(argv: Sequence[str] | None) -> None:
     asked = Pipeline(options, Path())
     columns = asked.rendered_as(Rendering.FACTOR)
     sides = [input_side(language, args.file, args.input_format, columns)]
+    asked.check_source(sides[0])
     rows = read_rows(sides, args.docids or docids_beside(sides[0]))
     blocks = into_blocks(sides, rows, asked.needs_documents)
     passages = (block[language] for block in blocks)

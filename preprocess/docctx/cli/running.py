@@ -59,6 +59,15 @@ def exit_status(error: BaseException) -> int | str | None:
     return None
 
 
+def print_lines(lines: Sequence[str]) -> None:
+    """Flushed, and named on failure, so that a file which is being written beside them is not blamed."""
+    try:
+        print(*lines, sep="\n", flush=True)
+    except OSError as error:
+        error.filename = "standard output"
+        raise
+
+
 def settle_output() -> None:
     """Write what can be written. The interpreter's last flush would report a closed pipe or full disk again."""
     for stream in (sys.stdout, sys.stderr):

@@ -106,13 +106,18 @@ class TextEncoder:
 def as_stored(options: AnnotationOptions) -> AnnotationOptions:
     """A lexicon is compiled into the folder, so its place on this machine gives way to a digest of it."""
     lexicon = options.lexicon
-    if options.synsets and lexicon not in ("wordnet", "babelnet") and not lexicon.startswith(STORED_LEXICON):
-        text = normalize("NFC", "\n".join(read_lines(Path(lexicon).expanduser())))
+    if path := lexicon_file(options):
+        text = normalize("NFC", "\n".join(read_lines(path)))
         lexicon = STORED_LEXICON + digest(*text.rstrip().split("\n"))
     model_dir = model_dirs.to_stored(options.model_dir)
     return replace(
         options, wordnet_dir=None, lexicon=lexicon if options.synsets else "wordnet", model_dir=model_dir
     )
+
+
+def lexicon_file(options: AnnotationOptions) -> Path | None:
+    is_named = options.lexicon in ("wordnet", "babelnet") or options.lexicon.startswith(STORED_LEXICON)
+    return Path(options.lexicon).expanduser() if options.synsets and not is_named else None
 
 
 def _choose(typed: str | None, known: Sequence[str], role: str, flag: str) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from docctx.analysis.orthography import reformed
 from docctx.encoding.pieces import Pieces
 from docctx.encoding.sequences import Ids
 
@@ -73,6 +74,8 @@ class Vocabulary:
         }
         for name, values in self.factor_values.items():
             indices[name] = {value: index for index, value in enumerate(values, len(RESERVED_VALUES))}
+        if lemmas := indices.get("lemma"):  # An older data-bin may have only `daß` for what is now `dass`.
+            indices["lemma"] = {reformed(old): index for old, index in lemmas.items() if "ß" in old} | lemmas
         return indices
 
 

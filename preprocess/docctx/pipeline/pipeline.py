@@ -10,6 +10,7 @@ from typing import cast
 
 from docctx.analysis import Analyser, load_analyser
 from docctx.annotator import Annotator, DocumentReader, Rendering, TrainingText
+from docctx.corpus.sides import Side
 from docctx.document import Document, Sentence, Word
 from docctx.errors import OptionError
 from docctx.options import AnnotationOptions
@@ -73,6 +74,13 @@ class Pipeline:
                 )
             if lacking:
                 logger.warning("%s is not available for %s: that text goes without", what, ", ".join(lacking))
+
+    def check_source(self, side: Side) -> None:
+        if side.format == "factored" and self.rendered_as(Rendering.REPLACE):
+            raise OptionError(
+                f"{side.name}: word|factor text cannot be read where an annotation replaces the words, "
+                "as --synsets replace does; give plain text or CoNLL-U"
+            )
 
     def learn(self, text: TrainingText) -> None:
         for annotator in self.annotators.values():

@@ -1,9 +1,12 @@
 """What `--like` takes over from an existing data-bin."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from docctx.encoding.encoder import STORED_LEXICON, TextEncoder, as_stored
+from docctx.corpus.lines import read_lines
+from docctx.encoding.encoder import STORED_LEXICON, TextEncoder, as_stored, lexicon_file
 from docctx.errors import OptionError
+from docctx.passage import digest
 from docctx.pipeline.pipeline import Pipeline
 from docctx.storage import copy_folder
 
@@ -19,6 +22,10 @@ def inherit(base: TextEncoder, pipeline: Pipeline) -> dict[str, Sequence[str]]:
     """Copy what `base` has learnt wherever the options still mean the same, and return those dictionaries."""
     stored = {**base.vocabulary.tag_values, **base.vocabulary.factor_values}
     ours = as_stored(pipeline.options)
+    # An older data-bin has the digest of its lexicon as it was saved, with any blank lines at the end.
+    path, lexicon = lexicon_file(pipeline.options), base.pipeline.options.lexicon
+    if path and lexicon == STORED_LEXICON + digest(*read_lines(path)):
+        ours = replace(ours, lexicon=lexicon)
     values = {}
     for name, theirs in base.pipeline.annotators.items():
         settings = LEARNT_FROM.get(name, ())

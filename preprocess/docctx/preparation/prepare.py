@@ -102,6 +102,9 @@ def _find_sets(
         names[name := folder.resolve().name] += 1
         name += f"-{names[name]}" * (names[name] > 1)
         for files in find_files(folder, name, pairs, pipeline.rendered_as(Rendering.FACTOR)):
+            for side in files.sides:
+                if side.language in files.sources:
+                    pipeline.check_source(side)
             synthetic = index >= len(corpora) and files.split == "train"
             sets.append(replace(files, back_translated=synthetic, needs_documents=pipeline.needs_documents))
     for source, target in pairs:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from fairseq.tasks import FairseqTask
 
-from docctx.corpus.sides import parse_factored
+from docctx.corpus.sides import Side, parse_factored
 from docctx.document import Sentence, clean_line
 from docctx.encoding.databin import DataBin
 from docctx.encoding.parts import Splitter
@@ -92,6 +92,7 @@ class GeneratingTask(FairseqTask):
         for line in lines:
             self._typed_lines += 1
             if str(self.cfg.input_format) == "factored":
+                self.encoder.pipeline.check_source(Side(self.direction[0], None, "factored"))
                 sentences.append(
                     parse_factored(line, self.encoder.factor_columns, f"line {self._typed_lines:,}")
                 )

@@ -2,13 +2,15 @@
 
     python benchmarks/schedules.py BIN small 2e-3,400,2048 1e-3,200,2048
 
-Time is counted in target tokens, so the runs can share a machine. Further options go to fairseq-train.
+Time is counted in target tokens, so the runs can share a machine.
 """
 
 import json
 import os
+import shlex
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, Namespace
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +26,7 @@ class Check(NamedTuple):
     bleu: float
 
 
-def curve(args: Namespace, options: list[str], setting: str) -> list[Check]:
+def curve(args: Namespace, setting: str) -> list[Check]:
     rate, warmup, batch = setting.split(",")
     interval = round(args.millions * 1e6 / int(batch) / args.checks)
     command = [
@@ -40,7 +42,7 @@ def curve(args: Namespace, options: list[str], setting: str) -> list[Check]:
             interval * args.checks,
         ),
         *("--validate-interval-updates", interval, "--validate-interval", 10**6, "--log-interval", interval),
-        *("--valid-lines", args.dev_lines, "--max-tokens-valid", 32768, *options),
+        *("--valid-lines", args.dev_lines, "--max-tokens-valid", 32768, *args.train_options),
     ]
     done = run(command, args.work / f"{args.size}-{setting}.log", os.environ)
     tokens = fairseq.updates(done)[0].tokens
@@ -84,13 +86,16 @@ def main() -> None:
     )
     add("--jobs", type=int, default=1, help="runs at once")
     add("--work", type=Path, default=Path("runs/schedules"), metavar="DIR", help="for logs and results")
-    args, options = parser.parse_known_args()
+    add(
+        "--train-options", type=shlex.split, default=[], metavar="'...'", help="more options of fairseq-train"
+    )
+    args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     report = Report(args.work / f"{args.size}.json")
     goals = (f"million tokens to BLEU {bleu:g}" for bleu in args.bleu)
     report.table(args.size, f"One seed, {args.dev_lines} dev lines.", "", *goals, "last loss", "last BLEU")
     with ThreadPoolExecutor(args.jobs) as pool:
-        curves = pool.map(lambda setting: curve(args, options, setting), args.settings)
+        curves = pool.map(partial(curve, args), args.settings)
         for setting, checks in zip(args.settings, curves, strict=True):
             reached = (millions_to(bleu, checks) for bleu in args.bleu)
             report.row(setting, *reached, f"{checks[-1].loss:.3f}", checks[-1].bleu)

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from runpy import run_path
 from types import SimpleNamespace
@@ -10,6 +11,8 @@ from commands import ROOT, prepare, train
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

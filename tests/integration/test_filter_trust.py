@@ -55,8 +55,12 @@ def hub(tmp_path, monkeypatch):
             return content
 
         def do_GET(self):
+            if self.path.startswith("/api/"):  # The client's telemetry.
+                served.asked.append(self.path)
+                return self.send_error(404)
             content = self.do_HEAD()
             self.wfile.write(content[: len(content) - len(served.damage)] + served.damage)
+            return None
 
         def log_message(self, *_):
             pass
@@ -79,7 +83,8 @@ def test_an_encoder_that_a_scorer_names_is_fetched_only_on_request_and_only_once
     change_json(copy(CURRENT / "pretrained", tmp_path) / "encoder.json", name="some/encoder", revision=COMMIT)
     assert "give --encoder some/encoder" in refusal(*score) and not hub.asked
     fetched = docctx_filter(*score, "--encoder", "some/encoder")
-    assert hub.asked and all(f"/resolve/{COMMIT}/" in path for path in hub.asked)
+    files = [path for path in hub.asked if not path.startswith("/api/")]
+    assert files and all(f"/resolve/{COMMIT}/" in path for path in files)
     hub.asked.clear()
     assert docctx_filter(*score) == fetched == docctx_filter(*score, "--encoder", ENCODER) and not hub.asked
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from commands import shell
+from commands import file_bytes, shell
 
 
 def test_the_quickstart_ends_with_the_papers_example_and_its_table(tmp_path):
@@ -33,4 +33,6 @@ def test_the_training_recipe_scores_each_pair_and_a_rerun_trains_no_more(toy_cor
     first = shell(*command, **settings)
     scores = re.findall(r"^en-(?:de|fr) BLEU\|nrefs:1\|.* = (\S+) ", first, re.MULTILINE)
     assert len(scores) == 2 and min(map(float, scores)) > 5
-    assert first.endswith(shell(*command, **settings))
+    trained = file_bytes(tmp_path / "checkpoints")
+    assert shell(*command, **settings).splitlines()[-4:] == first.splitlines()[-4:]
+    assert file_bytes(tmp_path / "checkpoints") == trained

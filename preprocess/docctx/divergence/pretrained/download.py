@@ -25,19 +25,23 @@ def from_hub(name: str, revision: str, files: Collection[str], may_fetch: bool) 
 
     With a commit as `revision`, and its `files`, the hub is asked only for what the cache lacks.
     """
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
+    # Even with `local_files_only`, the download functions may send a request for the client's telemetry.
+    cached: list[object] = [None]
+    with suppress(ValueError):  # A name that the hub would not take.
+        wanted = (WEIGHTS, *(files or NEEDED))
+        cached = [try_to_load_from_cache(name, file, revision=revision or None) for file in wanted]
+    if all(isinstance(path, str) for path in cached) and (revision or not may_fetch):
+        return Path(str(cached[0])).parent
+    if not may_fetch:
+        return None
     try:
         if not files:
-            return Path(snapshot_download(name, allow_patterns=list(FILES), local_files_only=not may_fetch))
-        paths = {
-            file: hf_hub_download(name, file, revision=revision or None, local_files_only=not may_fetch)
-            for file in files
-        }
+            return Path(snapshot_download(name, allow_patterns=list(FILES)))
+        paths = {file: hf_hub_download(name, file, revision=revision or None) for file in files}
         return Path(paths[WEIGHTS]).parent
     except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
-        if not may_fetch:
-            return None
         cause = getattr(error, "strerror", None) or type(error).__name__
         raise BackendError(
             f"{name} is no folder and cannot be fetched from Hugging Face ({cause}); "

@@ -42,6 +42,7 @@ def curve(args: Namespace, setting: str) -> list[Check]:
             interval * args.checks,
         ),
         *("--validate-interval-updates", interval, "--validate-interval", 10**6, "--log-interval", interval),
+        *("--save-dir", args.work / "checkpoints"),  # Not beside the data-bin, where a run to resume may lie.
         *("--valid-lines", args.dev_lines, "--max-tokens-valid", 32768, *args.train_options),
     ]
     done = run(command, args.work / f"{args.size}-{setting}.log", os.environ)

@@ -6,12 +6,15 @@ from functools import partial
 from hashlib import sha256
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from unicodedata import normalize
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from docctx.errors import BackendError, InputError
 from docctx.options import AnnotationOptions
-from docctx.synsets import download, wordnet
+from docctx.synsets import download, tsv, wordnet
 from docctx.synsets.annotator import SynsetAnnotator
 from synset_text import learnt, values, write_lexicon
 
@@ -188,3 +191,27 @@ def test_a_missing_damaged_or_newer_folder_is_refused(tmp_path):
     (tmp_path / "a/lexicon.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="newer"):
         start()
+
+
+SENSES = st.tuples(
+    st.text("abéñ", min_size=1, max_size=3), st.sampled_from("nvar"), st.text("x:1", min_size=1)
+)
+
+
+@given(
+    st.lists(SENSES, min_size=1, max_size=8),
+    st.permutations(range(4)),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.sampled_from(["{}", '"{}"', " {} "]),
+    st.sampled_from(["NFC", "NFD"]),
+    st.integers(0, 3),
+)
+def test_a_lexicon_has_its_senses_however_it_is_saved(
+    tmp_path_factory, senses, order, ending, encoding, cell, form, endings
+):
+    rows = [("Language", "Lemma", "POS", "Synset"), *(("EN", *sense) for sense in senses)]
+    text = ending.join("\t".join(cell.format(row[column]) for column in order) for row in rows)
+    path = tmp_path_factory.getbasetemp() / "saved.tsv"
+    path.write_bytes(normalize(form, text + ending * endings).encode(encoding))
+    assert tsv._read_tsv(path) == {"en": tsv.build_table([(pos, lemma, id_) for lemma, pos, id_ in senses])}

@@ -1,4 +1,4 @@
-"""Signals and full disks for a process under test."""
+"""Signals, full disks and harmful pickles for a process under test."""
 
 import os
 import resource
@@ -53,3 +53,13 @@ def suffering(mishap):
             return Result(process.exitcode, *(Path(folder, name).read_text() for name in ("out", "err")))
 
     return attempt
+
+
+class Trap:
+    """Makes the folder `path` if it is ever unpickled."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)

@@ -29,8 +29,8 @@ def padded(lines: Sequences) -> tuple[torch.Tensor, torch.Tensor]:
     return torch.from_numpy(rows.reshape(len(lines), width, -1)), torch.from_numpy(lengths + 1)
 
 
-def source_input(sources: Sequence[Ids] | Sequences) -> dict[str, torch.Tensor]:
-    rows, lengths = padded(sources if isinstance(sources, Sequences) else stacked(sources))
+def source_input(sources: Sequences) -> dict[str, torch.Tensor]:
+    rows, lengths = padded(sources)
     return {
         "src_tokens": rows[:, :, 0].contiguous(),
         "src_lengths": lengths,
@@ -46,12 +46,7 @@ def source_lines(net_input: dict[str, torch.Tensor]) -> list[Ids]:
 
 def collate(ids: Ids, sources: Sequences, targets: Sequences | None) -> Sample:
     net_input = source_input(sources)
-    sample = {
-        "id": torch.from_numpy(ids),
-        "nsentences": len(ids),
-        "net_input": net_input,
-        "target": None,
-    }
+    sample = {"id": torch.from_numpy(ids), "nsentences": len(ids), "net_input": net_input, "target": None}
     if targets is None:
         return {**sample, "ntokens": int(net_input["src_lengths"].sum())}
     rows, lengths = padded(targets)

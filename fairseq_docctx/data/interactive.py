@@ -15,7 +15,7 @@ from docctx.corpus.lines import read_lines
 from docctx.encoding.sequences import Ids
 from fairseq_docctx.compat.commands import errors_in_one_line, was_typed
 from fairseq_docctx.data.batches import BatchLimits
-from fairseq_docctx.data.collation import Sample, source_input
+from fairseq_docctx.data.collation import Sample, source_input, stacked
 
 WAITING_LINES = 1024
 BATCH_TOKENS = 16384
@@ -63,7 +63,7 @@ class TypedLines:
     def next_epoch_itr(self, shuffle: bool) -> Iterator[Sample]:
         sizes = np.array([len(source) + 1 for source in self.sources])
         for ids in self.limits.batches(np.arange(len(sizes)), sizes):
-            net_input = source_input([self.sources[index] for index in ids])
+            net_input = source_input(stacked([self.sources[index] for index in ids]))
             carrier = LengthsAndFactors(net_input["src_lengths"], net_input["src_factors"])
             yield {
                 "id": torch.from_numpy(ids),

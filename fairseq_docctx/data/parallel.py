@@ -85,8 +85,9 @@ class ParallelDataset(FairseqDataset):
     def collater(self, samples: Sequence[int]) -> Sample:
         if not len(samples):  # A rank for which no batch is left.
             return {}
-        indices = np.sort(samples) if len(self.bitexts) > 1 else np.array(samples)
-        numbers = np.searchsorted(self.offsets, indices, "right") - 1
+        numbers = np.searchsorted(self.offsets, samples, "right") - 1
+        order = np.argsort(numbers, kind="stable")
+        indices, numbers = np.array(samples)[order], numbers[order]
         present, firsts = np.unique(numbers, return_index=True)
         bitexts = [self.bitexts[number] for number in present]
         places = np.split(indices - self.offsets[numbers], firsts[1:])

@@ -15,7 +15,7 @@ from docctx.encoding.pieces import EOS
 from docctx.encoding.sequences import Ids
 from docctx.errors import InputError
 from fairseq_docctx.data.batches import BatchLimits
-from fairseq_docctx.data.collation import Sample, source_input, source_lines
+from fairseq_docctx.data.collation import Sample, source_input, source_lines, stacked
 from fairseq_docctx.decoding.beam import BeamSearch, Hypothesis, hypothesis
 from fairseq_docctx.decoding.threads import side_by_side, thread_count
 
@@ -86,7 +86,7 @@ class WholeLineGenerator:
     def _search(
         self, sources: Sequence[Ids], device: torch.device, prefix: Tensor | None, constraints: Tensor | None
     ) -> list[list[Hypothesis]]:
-        net_input = apply_to_sample(lambda tensor: tensor.to(device), source_input(sources))
+        net_input = apply_to_sample(lambda tensor: tensor.to(device), source_input(stacked(sources)))
         limits = [max(self._output_limit(len(rows)), self._stock.min_len) for rows in sources]
         if self._plain and prefix is None:
             return self._plain.search(net_input, limits)

@@ -17,6 +17,7 @@ from safetensors.numpy import load_file, save_file
 from commands import file_bytes
 from divergence_text import DROPPED, GOOD, write_pairs
 from filter_command import SAMPLES, docctx_filter, refusal
+from mishaps import Trap
 
 CURRENT = SAMPLES.parent.with_name("format-2") / "scorers"
 ENCODER = SAMPLES / "encoder"
@@ -131,19 +132,11 @@ def test_a_description_cannot_lead_elsewhere(name, changes, hub, score, tmp_path
     assert f"{name} is damaged" in refusal(*score) and not hub.asked
 
 
-class Payload:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return os.mkdir, (str(self.path),)
-
-
 def test_a_link_a_pipe_or_a_pickle_in_a_scorer_is_refused(score, tmp_path):
     part = copy(SAMPLES / "fast", tmp_path) / "classifier.npz"
-    np.savez(part, weights=np.array([Payload(tmp_path / "ran")]))
+    np.savez(part, weights=np.array([Trap(tmp_path / "ran")]))
     assert "damaged" in refusal(*score)
-    part.write_bytes(pickle.dumps(Payload(tmp_path / "ran")))
+    part.write_bytes(pickle.dumps(Trap(tmp_path / "ran")))
     assert "damaged" in refusal(*score) and not (tmp_path / "ran").exists()
     part.unlink()
     part.symlink_to(SAMPLES / "fast" / "classifier.npz")

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import random
 import re
 import shutil
@@ -27,6 +26,7 @@ from docctx_runtime.translator import Translator
 from fairseq_docctx.export.average import average
 from fairseq_docctx.export.checkpoints import read_checkpoint
 from fairseq_docctx.export.folder import export
+from mishaps import Trap
 
 SAMPLE = ROOT / "tests/samples/format-1"
 CHECKPOINT = SAMPLE / "checkpoint_last.pt"
@@ -189,14 +189,6 @@ def test_every_newer_format_is_refused(folder):
         edit_json(folder / name, ["version"], 1)
     write_files(folder, files_txt="docctx inventory, version 99\n")
     assert "upgrade fairseq-docctx" in refusal(folder)
-
-
-class Trap:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return os.mkdir, (str(self.path),)
 
 
 def test_a_checkpoint_runs_no_code_and_reads_no_variable(tmp_path, monkeypatch):

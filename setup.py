@@ -43,6 +43,7 @@ setup(
         "hydra-core>=1.3,<1.4",  # fairseq uses an interface that 1.4 removes.
         "langcodes>=3.5,<4",
         "language_data>=1.3,<2",
+        "lxml>=6,<7",
         "nltk>=3.9,<4",
         "numpy>=1.26",
         "py3langid>=0.4",

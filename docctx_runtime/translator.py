@@ -8,20 +8,24 @@ from pathlib import Path
 
 from docctx.core.batching import answered_when_done, as_they_arrive, batches_by_cost, overlapped
 from docctx.core.limits import batch_cost
+from docctx.corpus.annotated import parse_factored
 from docctx.corpus.documents import Row, read_rows
-from docctx.corpus.text_files import GivenLines
+from docctx.corpus.text_files import GivenLines, docids_beside, input_file
+from docctx.document import Sentence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx_runtime.consistency.settings import Consistency
 from docctx_runtime.engine.decoding import Engine
 from docctx_runtime.engine.exported import read_description
-from docctx_runtime.stages.segment import Segment, Translation
+from docctx_runtime.stages.segment import Segment, Translation, Unit
 from docctx_runtime.stages.sequence import Stages
+from docctx_runtime.stages.units import GivenText, with_word_alignment
 
 FIRST_BUFFER, BUFFER = 16, 1024
 """Lines that are sorted by length together. The first buffers are small, so that output begins at once."""
 LONGEST_WAIT = 10_000
 """An annotation that looks ahead waits for the end of the document, or for this many of its lines."""
 
+Text = Iterable[str | Sentence | Unit]
 Lines = list[tuple[int, Row]]
 """Each with its number."""
 
@@ -77,34 +81,66 @@ class Translator:
                 model.folder, direction, self.engine, settings, self.stages.finished_text
             )
 
-    def translate(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> list[str]:
+    def translate(self, lines: Text, docids: Iterable[object] | None = None) -> list[str]:
         """One translation for each line. A document runs to an empty line, a new id or the end."""
         return list(self.stream(lines, docids))
 
-    def stream(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> Iterator[str]:
+    def stream(self, lines: Text, docids: Iterable[object] | None = None) -> Iterator[str]:
         """The same, for any number of lines: about two thousand are read ahead."""
         return (result.text for result in self.results(lines, docids))
 
-    def results(self, lines: Iterable[str], docids: Iterable[object] | None = None) -> Iterator[Translation]:
-        """The same, with each line's score, alignment and warnings."""
+    def results(
+        self,
+        lines: Text,
+        docids: Iterable[object] | None = None,
+        *,
+        word_alignment: bool = False,
+        nbest: int = 0,
+    ) -> Iterator[Translation]:
+        """The same, with each line's score, alignment and warnings, and on request up to `nbest` translations."""
         if isinstance(lines, str):
             raise TypeError("give the lines of a document, not one string: text.split('\\n'), or [text]")
         ids = None if docids is None else GivenLines("", lines=map(str, docids), label="docids")
-        return self.translate_rows(read_rows([GivenLines(self.source, lines=lines)], ids))
+        text = GivenText(self.source, lines=lines, aligns_words=word_alignment)
+        return self.translate_rows(read_rows([text], ids), nbest=nbest)
 
-    def translate_rows(self, rows: Iterable[Row]) -> Iterator[Translation]:
-        return chain.from_iterable(self._finished(self.first_translations(rows), look_ahead=True))
+    def translate_units(
+        self, units: Iterable[Unit], *, word_alignment: bool = False, nbest: int = 0
+    ) -> Iterator[Translation]:
+        """The units of one document, each with its tags on its translation."""
+        return self.results(units, word_alignment=word_alignment, nbest=nbest)
+
+    def parse(self, line: str) -> Sentence:
+        """A line in the `word|factor` notation, with this model's factors."""
+        columns = self.preprocessor.factor_columns
+        self.preprocessor.pipeline.check_source(GivenLines(self.source, format="factored"))
+        return parse_factored(line, columns, repr(line[:60]))
+
+    def read(self, path: str | os.PathLike[str], format: str | None = None) -> Iterator[Row]:
+        """A file of lines or CoNLL-U, with the factor files and document ids beside it, for `translate_rows`."""
+        side = input_file(self.source, Path(path), format, self.preprocessor.factor_columns)
+        self.preprocessor.pipeline.check_source(side)
+        return read_rows([side], docids_beside(side))
+
+    def translate_rows(
+        self, rows: Iterable[Row], *, word_alignment: bool = False, nbest: int = 0
+    ) -> Iterator[Translation]:
+        rows = map(with_word_alignment, rows) if word_alignment else rows
+        return chain.from_iterable(self._finished(self.first_translations(rows), True, nbest))
 
     def first_translations(self, rows: Iterable[Row]) -> Iterator[list[Segment]]:
         """Segments that are decoded and checked, but not yet revised or restored."""
         buffers = batches_by_cost(enumerate(rows, 1), BUFFER, _weight)
         return overlapped(self._decoded, self._encoded(buffers, look_ahead=True))
 
-    def answer(self, rows: Iterable[Row], look_ahead: bool) -> Iterator[list[Translation]]:
+    def answer(
+        self, rows: Iterable[Row], look_ahead: bool, *, word_alignment: bool = False, nbest: int = 0
+    ) -> Iterator[list[Translation]]:
         """For a command: translations a few at a time, without waiting for input that is not needed."""
+        rows = map(with_word_alignment, rows) if word_alignment else rows
         buffers = as_they_arrive(enumerate(rows, 1), BUFFER, _weight, FIRST_BUFFER)
         return self._finished(
-            answered_when_done(self._decoded, self._encoded(buffers, look_ahead)), look_ahead
+            answered_when_done(self._decoded, self._encoded(buffers, look_ahead)), look_ahead, nbest
         )
 
     def _encoded(self, buffers: Iterable[Lines], look_ahead: bool) -> Iterator[list[Segment]]:
@@ -117,10 +153,12 @@ class Translator:
     def _decoded(self, segments: Sequence[Segment]) -> list[Segment]:
         return self.stages.decoded(segments, self._decode)
 
-    def _finished(self, buffers: Iterable[list[Segment]], look_ahead: bool) -> Iterator[list[Translation]]:
+    def _finished(
+        self, buffers: Iterable[list[Segment]], look_ahead: bool, nbest: int
+    ) -> Iterator[list[Translation]]:
         if self.reviser:
-            buffers = self.reviser.revise_stream(buffers, look_ahead)
-        return (list(self.stages.after_decoding(segments)) for segments in buffers if segments)
+            buffers = map(self.engine.with_attention, self.reviser.revise_stream(buffers, look_ahead))
+        return (list(self.stages.after_decoding(segments, nbest)) for segments in buffers if segments)
 
 
 def _weight(line: tuple[int, Row]) -> int:

@@ -97,7 +97,7 @@ class Reviser:
         ]
         chosen = iter(self.revise([document for document in decoded if document[0]]))
         return [
-            each if each.is_copied else replace(each, hypotheses=[next(chosen)])
+            each if each.is_copied else replace(each, hypotheses=[next(chosen), *each.hypotheses])
             for segments, _ in documents
             for each in segments
         ]

@@ -5,14 +5,16 @@ import logging
 import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakSet
 
 import ctranslate2
+import numpy as np
 
 from docctx.core.arrays import Ids
 from docctx.core.batching import batches_by_cost
@@ -22,7 +24,7 @@ from docctx.encoding.tokenizers import UNKNOWN
 from docctx.encoding.vocabulary import NO_VALUE, Vocabulary
 from docctx.errors import BackendError
 from docctx_runtime.engine.exported import ENGINE, Description, token_names
-from docctx_runtime.stages.segment import Hypothesis, Retry, Segment
+from docctx_runtime.stages.segment import WORDS, Attention, Hypothesis, Retry, Segment
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +45,7 @@ class Output(NamedTuple):
     """The log-probability of its end and the subwords after a prefix, divided by the number of subwords plus one."""
     is_whole: bool
     """It ended before the limit on its length."""
+    attention: Attention | None = None
 
 
 class Engine:
@@ -110,17 +113,43 @@ class Engine:
         """Give each segment the whole beam as its hypotheses."""
         beam, no_repeat = (min(beam, retry.beam), retry.no_repeat) if retry else (beam, 0)
         for chunk in batches_by_cost(segments, SUBMITTED_TOKENS, lambda segment: len(segment.rows)):
+            attends = {index for index, segment in enumerate(chunk) if WORDS in segment.sentence.layers}
             found = self.search(
-                [segment.rows for segment in chunk], beam, batch_size, beam, no_repeat=no_repeat
+                [segment.rows for segment in chunk],
+                beam,
+                batch_size,
+                beam,
+                no_repeat=no_repeat,
+                attends=attends,
             )
             for segment, outputs in zip(chunk, found, strict=True):
                 segment.hypotheses = [
                     Hypothesis(
-                        self.target.decode(subwords, UNKNOWN), score, len(subwords) + 1, is_whole=is_whole
+                        self.target.decode(output.subwords, UNKNOWN),
+                        output.score,
+                        len(output.subwords) + 1,
+                        is_whole=output.is_whole,
+                        attention=output.attention,
                     )
-                    for rank, (subwords, score, is_whole) in enumerate(outputs)
-                    if is_whole or not rank
+                    for rank, output in enumerate(outputs)
+                    if output.is_whole or not rank
                 ]
+
+    def with_attention(self, segments: list[Segment]) -> list[Segment]:
+        """A revised translation whose words are to be aligned is forced through the decoder, for its attention."""
+        lacking = [
+            each
+            for each in segments
+            if each.is_decoded and WORDS in each.sentence.layers and not each.hypotheses[0].attention
+        ]
+        prefixes = [self.target.encode([each.hypotheses[0].text]).rows[:, 0].tolist() for each in lacking]
+        found = self.search(
+            [each.rows for each in lacking], 1, None, 1, prefixes, attends=range(len(lacking))
+        )
+        for segment, (output,) in zip(lacking, found, strict=True):
+            best, *others = segment.hypotheses
+            segment.hypotheses = [best._replace(attention=output.attention), *others]
+        return segments
 
     def search(
         self,
@@ -130,8 +159,12 @@ class Engine:
         count: int = 1,
         prefixes: Sequence[Sequence[int]] = (),
         no_repeat: int = 0,
+        attends: Collection[int] = (),
     ) -> list[list[Output]]:
-        """The `count` best outputs of each source, which begin with its prefix if there are any."""
+        """The `count` best outputs of each source, which begin with its prefix if there are any.
+
+        Those of the sources whose indices are in `attends` have their attention.
+        """
         limits = [self._description.lengths.output_limit(len(rows)) for rows in sources]
         for index, prefix in enumerate(prefixes):
             limits[index] = min(limits[index] + len(prefix), self.longest_output)
@@ -147,6 +180,8 @@ class Engine:
                 beam_size=beam,
                 num_hypotheses=count,
                 return_scores=True,
+                return_attention=any(index in attends for index in batch),
+                return_end_token=True,
                 no_repeat_ngram_size=no_repeat,
                 max_input_length=0,
                 suppress_sequences=self._suppressed,
@@ -159,10 +194,12 @@ class Engine:
             results = [pending[index].result() for index in range(len(sources))]
         return [
             [
-                self._output(names, score, limit)
-                for names, score in zip(result.hypotheses, result.scores, strict=True)
+                self._output(names, score, limits[index], steps)
+                for names, score, steps in zip_longest(
+                    result.hypotheses, result.scores, result.attention if index in attends else ()
+                )
             ]
-            for result, limit in zip(results, limits, strict=True)
+            for index, result in enumerate(results)
         ]
 
     def score(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
@@ -198,11 +235,16 @@ class Engine:
                 batches.append([index])
         return batches
 
-    def _output(self, names: list[str], score: float, limit: int) -> Output:
+    def _output(self, names: list[str], score: float, limit: int, steps: list[list[float]] | None) -> Output:
         """CTranslate2 counts forced tokens in the length by which it divides."""
+        names = names[:-1] if names[-1:] == [self._names[self.target.special.eos]] else names
         own = names[len(self._forced) :]
         score *= (len(names) + 1) / (len(own) + 1)
-        return Output(list(map(self._ids.__getitem__, own[:limit])), score, len(own) < limit)
+        subwords, attention = list(map(self._ids.__getitem__, own[:limit])), None
+        if steps:  # An output that was cut off has no step for its end.
+            weights = np.array([*steps, steps[-1]][len(self._forced) :][: len(subwords) + 1], np.float32)
+            attention = Attention(subwords, weights)
+        return Output(subwords, score, len(own) < limit, attention)
 
     def _target_tokens(self, ids: Sequence[int]) -> list[str]:
         return [*self._forced, *map(self._names.__getitem__, ids)]

@@ -85,7 +85,7 @@ class Checker:
     def __call__(self, segments: Sequence[Segment], decode: Decoder, whole: Collection[int]) -> list[Segment]:
         """A sentence whose hypotheses all have faults is put to the model in another way, and the better way wins."""
         checked = {segment: [segment] for segment in segments}
-        faults = {segment: self._rank(segment) for segment in segments if not segment.is_copied}
+        faults = {segment: self._rank(segment) for segment in segments if segment.is_decoded}
         failed = [
             segment for segment, found in faults.items() if any(found) and not _is_mendable(segment, found)
         ]

@@ -11,7 +11,7 @@ from docctx.core.spans import rewritten
 from docctx.document import Sentence, Span
 from docctx_runtime.stages.alphabet import Alphabet
 from docctx_runtime.stages.numbers import localised
-from docctx_runtime.stages.segment import PROTECTED, Segment
+from docctx_runtime.stages.segment import MARKERS, PROTECTED, Segment
 
 DOMAINS = "com|org|net|edu|gov|int|info|io|eu|uk|de|fr|es|it|nl|ro|ch|ca|cn|jp|ru|au|br|dev|app|ai"
 FILE_ENDINGS = "txt|pdf|docx?|xlsx?|csv|json|xml|html?|ya?ml|py|js|sh|exe|zip|png|jpe?g"
@@ -42,6 +42,7 @@ KINDS = {
         r"(?<![\d%])%(?:\d{1,2}\$|\(\w{1,60}\))?[\-+0#]?\d{0,3}(?:\.\d{1,2})?(?:ll?|hh?|z)?[sSdiufFxXegc@](?![a-z]{2})",
         rf"(?<![{LATIN}%])%[1-9](?!\d)",
         TELEPHONE_NUMBER,
+        f"[{MARKERS}]",
     ),
     "decoration": (
         r"</?[A-Za-z0-9][\w:\-]{0,40}(?:\s[^<>]{0,1000}=[^<>]{1,1000})?\s?/?>|\\[nrt]",
@@ -53,7 +54,7 @@ KINDS = {
 """A name takes part in its sentence, so it gets a stand-in. A decoration does not."""
 VERBATIM = regex.compile("|".join(f"(?P<{kind}>{'|'.join(patterns)})" for kind, patterns in KINDS.items()))
 MAY_BE_VERBATIM = re.compile(
-    r"[`@{%$<&#_/\\\[\u203c-\u3299\ufe0f\U0001f000-\U0001ffff]|\.[A-Za-z]|\+\d|\b0\d"
+    rf"[`@{{%$<&#_/\\\[\u203c-\u3299\ufe0f\U0001f000-\U0001ffff{MARKERS}]|\.[A-Za-z]|\+\d|\b0\d"
 )
 """Ordinary sentences need no closer look."""
 COUNTS = re.compile(r"[^\w{%]?\d|%\S*[diuf]$|.*(?:count|num|total|amount|\bn\b)", re.IGNORECASE)

@@ -1,8 +1,8 @@
-"""The one type that the stages pass on, and what comes out at their end."""
+"""What goes into the stages, the types that they pass on, and what comes out at their end."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +15,55 @@ PROTECTED, SPELLING = "<protected>", "<spelling>"
 A protected span covers the stand-in that the model is to copy. It is empty if the model sees nothing in its place.
 A spelling span covers a word that was given to the model in a plainer form.
 """
+WORDS = "<words>"
+"""The layer of a sentence whose words are to be aligned. A span's value is the word's number in its `Origin`."""
+MARKERS = "\U00100000-\U0010fffd"
+"""Between reading a unit and finishing its translation, one of these private characters stands for an opaque tag."""
 NO_ROWS = np.empty((0, 1), np.int32)
+
+
+class Tag(NamedTuple):
+    """The characters of a text that inline markup covers. With none it is a point, such as an image."""
+
+    start: int
+    end: int
+    id: Hashable
+    is_opaque: bool = False
+    """Its text is copied, not translated."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A paragraph, a cell or a run of subtitle cues. Even an empty one does not end its document."""
+
+    text: str
+    tags: Sequence[Tag] = ()
+    """In the order in which they open. Each is inside the nearest earlier one that ends after its start."""
+    translation: str | None = None
+    """If it has one already, it is only context for the others."""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A line as a program gave it, before it was stripped and composed."""
+
+    unit: Unit
+    words: Sequence[tuple[int, int]]
+    """In the unit's text. There are none if the line needs neither cleaning nor aligning."""
+    places: Sequence[Span]
+    """The same words in `line`, which is what the stages get."""
+    markers: Mapping[str, Tag]
+    line: str
+
+    def spelling(self, number: int) -> str:
+        """A word as the stages get it."""
+        return self.line[self.places[number].start : self.places[number].end]
+
+
+class Attention(NamedTuple):
+    subwords: Sequence[int]
+    weights: np.ndarray
+    """[subwords + 1, source rows + 1]: where the decoder looked as it wrote each subword, and then the end."""
 
 
 class Hypothesis(NamedTuple):
@@ -29,6 +77,7 @@ class Hypothesis(NamedTuple):
     """It ended before the limit on its length."""
     search_result: object = None
     """Whatever the decoder wants back with the translation."""
+    attention: Attention | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -51,6 +100,13 @@ class Segment:
     hypotheses: Sequence[Hypothesis] = ()
     """Best first. They have the stand-ins of `sentence`."""
     warnings: list[str] = field(default_factory=list)
+    origin: Origin | None = None
+    translation: str | None = None
+    """The one that the user gave. Such a segment is a whole unit, and is encoded but not decoded."""
+
+    @property
+    def is_decoded(self) -> bool:
+        return not self.is_copied and self.translation is None
 
     @property
     def protected(self) -> Sequence[Span]:
@@ -71,6 +127,43 @@ class Decoder(Protocol):
         """Give each segment its hypotheses."""
 
 
+class Part(NamedTuple):
+    """A segment's share of the translation of its line."""
+
+    segment: Segment
+    hypothesis: Hypothesis
+    text: str
+    start: int
+
+
+class Links(NamedTuple):
+    """A soft alignment of a line: the likeliest source words of each word of its translation."""
+
+    words: Sequence[tuple[int, int]]
+    sources: np.ndarray
+    """[target words, links], best first."""
+    weights: np.ndarray
+    """Of the same shape. A row adds up to 1."""
+    sentences: np.ndarray
+    """[source words, 2]: the first target word of its sentence, and the one after the last."""
+
+    def sentences_of(self, sources: range) -> range:
+        """The target words that may have links to these source words."""
+        return range(self.sentences[sources[0], 0], self.sentences[sources[-1], 1])
+
+    def shares(self, targets: range, sources: range) -> np.ndarray:
+        """For each of the target words, the weight of its links to the source words."""
+        linked, weights = (each[targets.start : targets.stop] for each in (self.sources, self.weights))
+        return (weights * ((sources.start <= linked) & (linked < sources.stop))).sum(1)
+
+
+class WordAlignment(NamedTuple):
+    """The characters of a word of a line, and of a word of the translation that came from it."""
+
+    source: tuple[int, int]
+    target: tuple[int, int]
+
+
 class SentenceAlignment(NamedTuple):
     """The characters of a line that a stretch of its translation came from."""
 
@@ -87,3 +180,24 @@ class Translation:
     """The mean natural log-probability of the model's subwords; 0 for a line that was copied."""
     alignment: Sequence[SentenceAlignment]
     warnings: Sequence[str]
+    word_alignment: Sequence[WordAlignment] = ()
+    """In the order of the target words. It is computed on request, and for a unit with tags."""
+    tags: Sequence[Tag] = ()
+    """The unit's tags on `text`, in the order in which they open."""
+    nbest: Sequence["Translation"] = ()
+    """On request, different translations of the line. The first is this one, and the others follow by score."""
+
+    def as_json(self) -> dict[str, Any]:
+        """What `docctx-translate --json` writes for a line."""
+        result = {
+            "text": self.text,
+            "score": round(self.score, 4),
+            "alignment": _pairs(self.alignment),
+            "word_alignment": _pairs(self.word_alignment),
+            "warnings": list(self.warnings),
+        }
+        return result | ({"nbest": [each.as_json() for each in self.nbest]} if self.nbest else {})
+
+
+def _pairs(pairs: Sequence[SentenceAlignment | WordAlignment]) -> list[dict[str, list[int]]]:
+    return [{"source": list(source), "target": list(target)} for source, target in pairs]

@@ -2,28 +2,34 @@
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from heapq import nsmallest
 from itertools import groupby, pairwise
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from docctx.core.languages import is_unspaced, script_of
 from docctx.corpus.documents import Row
 from docctx.document import Sentence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx.encoding.tokenizers import UNKNOWN
+from docctx_runtime.stages.aligning import WordAligner
 from docctx_runtime.stages.alphabet import Alphabet
 from docctx_runtime.stages.checking import Checker
 from docctx_runtime.stages.encoding import SourceEncoding
 from docctx_runtime.stages.normalising import Truecaser, normalise_characters
 from docctx_runtime.stages.protecting import Protector
 from docctx_runtime.stages.restoring import restore
-from docctx_runtime.stages.segment import Decoder, Hypothesis, Segment, SentenceAlignment, Translation
+from docctx_runtime.stages.segment import Decoder, Hypothesis, Part, Segment, SentenceAlignment, Translation
 from docctx_runtime.stages.splitting import SentenceSplitter
+from docctx_runtime.stages.units import BLANK, TracedSentence
 from docctx_runtime.stages.unknown import UnknownFiller
 
 logger = logging.getLogger(__name__)
 
 SPACED_SENTENCES = ("Thai", "Laoo", "Khmr", "Mymr", "Tibt")
 """These scripts have no spaces between words, but do have them between sentences."""
+CANDIDATES = 3
+"""For each place in an n-best list. Some hypotheses turn out to have the same text."""
 
 
 class Stages:
@@ -39,6 +45,7 @@ class Stages:
         self._truecase = Truecaser(preprocessor.vocabulary.source, source)
         self._split = SentenceSplitter(source, self._truecase.is_function_word)
         self._fill_unknown = UnknownFiller(preprocessor.vocabulary.target, target)
+        self._aligner = WordAligner(preprocessor)
         self._joint = "" if is_unspaced(target) and script_of(target) not in SPACED_SENTENCES else " "
         encoding = self.new_stream()
         self._protect, self._checker = (
@@ -57,12 +64,14 @@ class Stages:
         whole: Collection[int] = (),
     ) -> list[Segment]:
         """The segments of the next numbered lines of a stream. The lines in `whole` are never split or cut."""
-        segments = []
+        segments, whole = [], set(whole)
         for number, row in rows:
             line = self._line(number, row)
+            if not line.is_decoded:
+                whole.add(number)
             splits = self._splits and number not in whole
             segments += self._split(line) if splits else [line]
-        for segment in () if self._is_bare else segments:
+        for segment in filter(self._is_staged, segments):
             self._protect(segment)
             if not segment.is_copied:
                 normalise_characters(segment, self._alphabet)
@@ -72,36 +81,62 @@ class Stages:
     def decoded(
         self, segments: Sequence[Segment], decode: Decoder, whole: Collection[int] = ()
     ) -> list[Segment]:
-        decode([segment for segment in segments if not segment.is_copied])
+        decode([segment for segment in segments if segment.is_decoded])
         return list(segments) if self._is_bare else self._checker(segments, decode, whole)
 
-    def after_decoding(self, segments: Iterable[Segment]) -> Iterator[Translation]:
-        """One translation for each line."""
-        for _, line in groupby(segments, attrgetter("line")):
-            yield self.translation(list(line))
+    def after_decoding(self, segments: Iterable[Segment], nbest: int = 0) -> Iterator[Translation]:
+        """One translation for each line, with a list of up to `nbest`."""
+        for _, group in groupby(segments, attrgetter("line")):
+            best = self.translation(line := list(group))
+            yield replace(best, nbest=self._alternatives(line, best, nbest)) if nbest else best
 
     def translation(self, line: Sequence[Segment], rank: int = 0) -> Translation:
         """From the hypothesis of this rank for each segment of a line. The best one's warnings are logged."""
+        translation = self._joined(line, [chosen(segment, rank) for segment in line])
+        for warning in () if rank else dict.fromkeys(translation.warnings):
+            logger.warning("line %s: %s", format(line[0].line, ","), warning)
+        return translation
+
+    def _alternatives(self, line: Sequence[Segment], best: Translation, count: int) -> list[Translation]:
+        """Each differs from the best translation in one sentence."""
+        firsts = [chosen(segment, 0) for segment in line]
+        others = [
+            (firsts[index].score * firsts[index].length - other.score * other.length, index, other)
+            for index, segment in enumerate(line)
+            for other in segment.hypotheses[1:]
+        ]
+        found = {best.text: best}
+        for _, index, other in nsmallest(CANDIDATES * count, others, itemgetter(0)):
+            translation = self._joined(line, [*firsts[:index], other, *firsts[index + 1 :]])
+            found.setdefault(translation.text, translation)
+        return sorted(found.values(), key=lambda each: (each is not best, -each.score))[:count]
+
+    def _joined(self, line: Sequence[Segment], hypotheses: Sequence[Hypothesis]) -> Translation:
+        origin = line[0].origin
+        if origin and (given := line[0].translation) is not None:
+            whole = SentenceAlignment((0, len(origin.unit.text)), (0, len(given)))
+            return Translation(given, 0.0, [whole], [])
         texts: list[str] = []
-        warnings, offset = [], 0
+        parts, warnings, offset = [], [], 0
         places: dict[tuple[int, int], tuple[int, int]] = {}
-        for previous, segment in pairwise([line[0], *line]):
-            text, found = self._finished(segment, chosen(segment, rank))
+        for (previous, segment), hypothesis in zip(pairwise([line[0], *line]), hypotheses, strict=True):
+            text, found = self._finished(segment, hypothesis)
             warnings += [*segment.warnings, *found]
             if text:
                 joint = self._between(previous, segment) if texts else ""
                 texts += [joint, text]
                 start, offset = offset + len(joint), offset + len(joint) + len(text)
                 places[segment.span] = places.get(segment.span, [start])[0], offset
-        for warning in () if rank else dict.fromkeys(warnings):
-            logger.warning("line %s: %s", format(line[0].line, ","), warning)
-        hypotheses = [chosen(segment, rank) for segment in line]
+            parts.append(Part(segment, hypothesis, text, offset - len(text)))
         score = sum(each.score * each.length for each in hypotheses) / (
             sum(each.length for each in hypotheses) or 1
         )
-        return Translation(
+        translation = Translation(
             "".join(texts), score, list(map(SentenceAlignment._make, places.items())), warnings
         )
+        if origin and line[0].sentence.text == BLANK:
+            return Translation(origin.unit.text, 0.0, [], [], tags=list(origin.unit.tags))
+        return self._aligner.traced(translation, parts, origin) if origin else translation
 
     def finished_text(self, segment: Segment, hypothesis: Hypothesis) -> str:
         return self._finished(segment, hypothesis)[0]
@@ -116,14 +151,22 @@ class Stages:
         _, text, given = row.lines[0]
         for name, value in self._preprocessor.mistyped_values(given) if given else ():
             raise self._preprocessor.unknown_value(f"line {number:,}", name, value)
-        return Segment(
-            number, given or Sentence(text), (0, len(text)), row.new_document is not None, not text
-        )
+        line = Segment(number, given or Sentence(text), (0, len(text)), row.new_document is not None)
+        line.is_copied = text in ("", BLANK)
+        if isinstance(given, TracedSentence) and given.origin:
+            line.origin, line.translation = given.origin, given.origin.unit.translation
+        if line.translation is not None:  # For the reviser, which is to follow its terms.
+            line.hypotheses = [Hypothesis(line.translation, 0.0, len(line.translation.split()) + 1)]
+        return line
+
+    def _is_staged(self, segment: Segment) -> bool:
+        """Even a bare translation must keep the text of opaque tags."""
+        return not self._is_bare or bool(segment.origin and segment.origin.markers)
 
     def _finished(self, segment: Segment, hypothesis: Hypothesis) -> tuple[str, list[str]]:
         if segment.is_copied:
             return hypothesis.text, []
-        if self._is_bare:
+        if not self._is_staged(segment):
             return hypothesis.text.replace(UNKNOWN, "").strip(), []
         text, unfilled = self._fill_unknown(segment, hypothesis.text)
         text, warnings = restore(segment, text, self._direction)

@@ -48,7 +48,7 @@ class SentenceSplitter:
         if not cuts:
             return [line]
         return [
-            Segment(line.line, sentence, span, line.opens_document and number == 0)
+            Segment(line.line, sentence, span, line.opens_document and number == 0, origin=line.origin)
             for number, (span, sentence) in enumerate(slices(line.sentence, cuts))
         ]
 

@@ -142,10 +142,13 @@ class GivenLines(TextFile):
         return self.label
 
     def read(self) -> Iterator[Line]:
-        for number, line in enumerate(self._within_limit(_plain_lines(self.lines)), 1):
+        for number, line in enumerate(self._within_limit(self._given()), 1):
             if SURROGATE.search(line.text):
                 raise InputError(f"{self.place(number)}: has bytes that are not UTF-8 text; convert them")
             yield line
+
+    def _given(self) -> Iterator[Line]:
+        return _plain_lines(self.lines)
 
 
 def _plain_lines(texts: Iterable[str]) -> Iterator[Line]:

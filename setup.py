@@ -47,6 +47,7 @@ setup(
         "nltk>=3.9,<4",
         "numpy>=1.26",
         "py3langid>=0.4",
+        "pyromark>=0.10,<1",
         "regex",
         "sacrebleu[ja,ko]>=2.6,<3",  # evaluation/metrics.py uses its per-sentence statistics.
         "sacremoses>=0.1.1",
@@ -62,6 +63,7 @@ setup(
         "tomotopy>=0.13",
         "tqdm>=4.60",
         "transformers>=5,<6",
+        "turbohtml>=1.17,<2",
     ],
     extras_require={
         "spacy": ["spacy>=3.8,<4"],

@@ -160,9 +160,23 @@ def consistency(inputs, size):
     return inputs.output(size), *PAIR, *given
 
 
+def _model_and_pronouns(inputs, size):
+    return made(export, inputs), inputs.items("contrapro-enfr", size, {"*.current.*": 2, "*.c3.*": 6})
+
+
 @case("docctx-evaluate contrastive", 150, "items")
 def contrastive(inputs, size):
-    return made(export, inputs), inputs.items("contrapro-enfr", size, {"*.current.*": 2, "*.c3.*": 6})
+    return *_model_and_pronouns(inputs, size), "--no-generation"
+
+
+@case("docctx-evaluate contrastive", 50, "items", "with generation", small=2)
+def contrastive_generation(inputs, size):
+    return _model_and_pronouns(inputs, size)
+
+
+@case("docctx-evaluate formality", 20, "segments", small=1)
+def formality(inputs, size):
+    return made(export, inputs), inputs.items("formality", size, {"*.telephony.en-fr.*": 1})
 
 
 @case("docctx-evaluate gender", 20, "items", small=1)

@@ -8,7 +8,7 @@ from docctx.cli.running import command
 from docctx_runtime.cli.measures.coref import coref_command
 from docctx_runtime.cli.measures.models import contrastive_command, reliance_command, robustness_command
 from docctx_runtime.cli.measures.report import report_command
-from docctx_runtime.cli.measures.suites import gender_command, senses_command
+from docctx_runtime.cli.measures.suites import formality_command, gender_command, senses_command
 from docctx_runtime.cli.measures.translations import consistency_command, score_command
 from docctx_runtime.cli.tables import as_text
 
@@ -18,6 +18,7 @@ SUBCOMMANDS = {
     "consistency": consistency_command,
     "gender": gender_command,
     "senses": senses_command,
+    "formality": formality_command,
     "reliance": reliance_command,
     "robustness": robustness_command,
     "report": report_command,

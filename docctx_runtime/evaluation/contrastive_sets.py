@@ -6,10 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
+from docctx.core.languages import base_language
 from docctx.core.lines import read_lines
 from docctx.document import clean_line
 from docctx.errors import InputError, OptionError
@@ -18,13 +19,9 @@ from docctx_runtime.evaluation.testset import published_codes
 logger = logging.getLogger(__name__)
 
 HALVES = {"all": slice(None), "odd": slice(0, None, 2), "even": slice(1, None, 2)}
-"""Items are numbered from 1."""
-
-
+"""Blocks are numbered from 1."""
 FARTHEST_LISTED = 3
 CONTEXT = "contrapro.context.{source}"
-
-
 GROUPS, SEPARATOR = "sentence_groups.txt", "<SEP>"
 
 
@@ -36,12 +33,32 @@ class Item:
     translations: Sequence[str]
     """The reference, then the wrong ones."""
     labels: dict[str, str] = field(default_factory=dict)
+    target_context: Sequence[str] = field(default_factory=list)
+    """The reference translation of each line of `context` ("" where one is missing), or empty if there is none."""
+    is_context_given: bool = False
+    """Whether the reference is right only after `target_context`, so that a model may not translate that itself."""
+
+    def after(self, context: Sequence[str], target_context: Sequence[str] = ()) -> "Item":
+        """The item with this context. An empty source line only fills its place, and is left out."""
+        if len(target_context) != len(context):
+            target_context = [""] * len(context)
+        translated = [text for line, text in zip(context, target_context, strict=True) if line]
+        kept = list(filter(None, context))
+        return replace(self, context=kept, target_context=translated if any(translated) else [])
 
 
 def read_items(
-    path: Path, source: str, target: str, context: Path | None = None, half: str = "all"
+    path: Path,
+    source: str,
+    target: str,
+    context: Path | None = None,
+    half: str = "all",
+    sample: int | None = None,
 ) -> list[Item]:
-    """`path` is a JSON file, or a folder or one file of a set in lines. `context` names a file of context."""
+    """`path` is a JSON file, or a folder or one file of a set in lines. `context` names a file of context.
+
+    `half` and `sample` keep the blocks of DiscEvalMT whole, since only a whole block is balanced.
+    """
     items = _items(path, source, target, context)
     if not items:
         raise InputError(f"{path} has no items; check the path")
@@ -50,9 +67,13 @@ def read_items(
             raise InputError(
                 f"{path}, item {number:,}: it needs a source and two translations; mend or remove it"
             )
-    if not (chosen := items[HALVES[half]]):
-        raise OptionError(f"{path} has only one item; leave out --items")
-    return chosen
+    by_block = groupby(items, lambda item: item.source if item.is_context_given else id(item))
+    if not (blocks := [list(block) for _, block in by_block][HALVES[half]]):
+        raise OptionError(f"{path} has only one item or block; leave out --items")
+    if sample and sample < (total := sum(map(len, blocks))):
+        count = max(1, sample * len(blocks) // total)
+        blocks = [blocks[number * len(blocks) // count] for number in range(count)]
+    return [item for block in blocks for item in block]
 
 
 def _items(path: Path, source: str, target: str, context: Path | None) -> list[Item]:
@@ -71,7 +92,7 @@ def _items(path: Path, source: str, target: str, context: Path | None) -> list[I
     found = [each for each in found if path.name.startswith(f"{each.stem}.")] or found
     if len(found) > 1:
         raise InputError(f"{folder} has several sets; name one, such as {found[0]}")
-    return list(paired_items(found[0], context))
+    return list(paired_items(found[0], target, context))
 
 
 def json_items(path: Path, source: str, target: str, context: Path | None) -> list[Item]:
@@ -86,8 +107,8 @@ def json_items(path: Path, source: str, target: str, context: Path | None) -> li
     beside = path.with_name(CONTEXT.format(source=published_codes(path.parent, CONTEXT, source, target)[0]))
     if context or beside.exists():
         *firsts, scored = accumulate((len(item.translations) for item in items), initial=0)
-        contexts = read_contexts(context or beside, scored)
-        return [replace(item, context=contexts[first]) for item, first in zip(items, firsts, strict=True)]
+        contexts = read_contexts(context or beside, target, scored)
+        return [item.after(*contexts[first]) for item, first in zip(items, firsts, strict=True)]
     if (path.parent / GROUPS).exists():
         return _with_contexts_of(separated_items(path.parent, source, target), items)
     logger.warning("%s holds no context, so its items have none; give --context %s", path, beside.name)
@@ -157,10 +178,13 @@ def _discevalmt_items(block: dict[str, Any]) -> Iterator[Item]:
         cases = [(block["src"], pair, pair.get("type")) for pair in block["trg"]]
     for sources, pair, kind in cases:
         *context, current = _sentences(sources)
-        wanted = [
-            _sentences(each)[-1] for each in (pair.get("correct") or pair["semi-correct"], pair["incorrect"])
-        ]
-        yield Item(list(filter(None, context)), current, wanted, {"type": _text(kind)} if kind else {})
+        # A semi-correct pair has an odd translation of the antecedent, with which the pronoun must still agree.
+        *translated, right = _sentences(pair.get("correct") or pair["semi-correct"])
+        wanted = [right, _sentences(pair["incorrect"])[-1]]
+        labels = {"type": _text(kind)} if kind else {}
+        if "examples" not in block:
+            labels["antecedent"] = "correct" if pair.get("correct") else "semi-correct"
+        yield Item([], current, wanted, labels, is_context_given=any(translated)).after(context, translated)
 
 
 def _with_contexts_of(others: Iterable[Item], items: Sequence[Item]) -> list[Item]:
@@ -169,18 +193,22 @@ def _with_contexts_of(others: Iterable[Item], items: Sequence[Item]) -> list[Ite
     def key(item: Item) -> str:
         return "".join(filter(str.isalnum, (item.source + item.translations[0]).lower()))
 
-    contexts: dict[str, list[Sequence[str]]] = defaultdict(list)
+    alike: dict[str, list[Item]] = defaultdict(list)
     for other in others:
-        contexts[key(other)].append(other.context)
+        alike[key(other)].append(other)
     # A short line recurs in other films, after other lines.
-    known = {text: found[0] for text, found in contexts.items() if all(each == found[0] for each in found)}
+    known = {
+        text: (first.context, first.target_context)
+        for text, (first, *rest) in alike.items()
+        if all(each.context == first.context for each in rest)
+    }
     logger.info(
         "%s of %s items have a line of context", f"{sum(key(i) in known for i in items):,}", f"{len(items):,}"
     )
-    return [replace(item, context=known.get(key(item), [])) for item in items]
+    return [item.after(*known.get(key(item), ([], []))) for item in items]
 
 
-def paired_items(sources_file: Path, context: Path | None) -> Iterator[Item]:
+def paired_items(sources_file: Path, target: str, context: Path | None) -> Iterator[Item]:
     """Lopes et al. (2020): a reference line, then a wrong one."""
     sources = _lines(sources_file)
     targets = _lines(sources_file.with_suffix(".trg"), len(sources))
@@ -189,10 +217,12 @@ def paired_items(sources_file: Path, context: Path | None) -> Iterator[Item]:
             f"{sources_file} has {len(sources):,} lines; a reference and a wrong line make pairs"
         )
     context = context or _context_beside(sources_file)
-    contexts = read_contexts(context, len(sources)) if context and sources else [[]] * len(sources)
+    contexts = (
+        read_contexts(context, target, len(sources)) if context and sources else [([], [])] * len(sources)
+    )
     for line in range(0, len(sources), 2):
         source = _shared_source(sources_file, sources, line, line + 2)
-        yield Item(contexts[line], source, targets[line : line + 2])
+        yield Item([], source, targets[line : line + 2]).after(*contexts[line])
 
 
 def separated_items(folder: Path, source: str, target: str) -> Iterator[Item]:
@@ -214,15 +244,19 @@ def separated_items(folder: Path, source: str, target: str) -> Iterator[Item]:
         parts = _shared_source(sources_file, sources, first, last).split(SEPARATOR)
         *context, current = map(_sentence_cased, parts)
         wanted = [_sentence_cased(line.rpartition(SEPARATOR)[2]) for line in targets[first:last]]
-        yield Item(list(filter(None, context)), current, wanted)
+        *translated, _ = map(_sentence_cased, targets[first].split(SEPARATOR))
+        yield Item([], current, wanted).after(context, translated)
 
 
-def read_contexts(path: Path, scored: int) -> list[list[str]]:
-    """The same number of lines for each scored sentence. An empty one only fills its place."""
+def read_contexts(path: Path, target: str, scored: int) -> list[tuple[list[str], list[str]]]:
+    """The same number of lines for each scored sentence, and their translations from the file beside `path`."""
     lines = list(map(clean_line, read_lines(path)))
     size = max(1, -(-_filled(lines) // scored))
     _require_count(path, lines, size * scored)
-    return [list(filter(None, lines[first : first + size])) for first in range(0, size * scored, size)]
+    beside = (path.with_suffix(f".{ending}") for ending in ("trg", target, base_language(target)))
+    translated = next((_lines(each, size * scored) for each in beside if each != path and each.exists()), [])
+    parts = (slice(first, first + size) for first in range(0, size * scored, size))
+    return [(lines[part], translated[part]) for part in parts]
 
 
 def _context_beside(sources_file: Path) -> Path | None:

@@ -65,6 +65,8 @@ class Metric:
     statistics: Callable[[Sequence[str], Workers], Statistics]
     score: Callable[[Statistics], float]
     signature: str
+    count: int | None = None
+    """For a metric that looks only at certain words, how many of them the references have."""
 
 
 class MetricKind(NamedTuple):
@@ -186,7 +188,7 @@ def _pronouns(references: References) -> Metric | None:
     total = sum(row[1] for row in _pronoun_rows(pronouns, (wanted, references.sources, wanted)))
     signature = f"source:{','.join(sorted(pronouns.ambiguous))}|target:{','.join(pronouns.translations)}|count:{total}"
     statistics = _in_jobs(partial(_pronoun_rows, pronouns), (references.sources, wanted))
-    return Metric(statistics, percentage, signature) if total else None
+    return Metric(statistics, percentage, signature, total) if total else None
 
 
 METRICS = {

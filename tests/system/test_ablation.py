@@ -56,6 +56,7 @@ def test_a_killed_ablation_resumes_and_reports_what_the_annotation_buys(toy_corp
     )
     baseline, gender = figures["contrastive"]["systems"].values()
     assert baseline["score"] < 65 and gender["score"] > 95 and gender["p"] < 0.01
+    assert figures["contrastive"]["generated_strict"]["gender"]["score"] > 90 and "| Generated |" in printed
     assert f"| gender | {gender['score']:.1f} ±" in printed
     assert figures["reliance"]["gender"]["coref"]["interval"][1] < 0
     assert [updates for updates, _ in figures["curves"]["baseline"][0]["loss"]][-1] == 240

@@ -70,6 +70,16 @@ def write_examples_files(folder):
     (folder / "mt-geneval").mkdir()
     for name, line in genders.items():
         (folder / "mt-geneval" / f"geneval-context-cooks-{name}").write_text(line + "\n", encoding="utf-8")
+    registers = {
+        "en": "You came.",
+        "formal.annotated.de": "[F]Sie[/F] kamen.",
+        "informal.annotated.de": "[F]Du[/F] kamst.",
+    }
+    (folder / "cocoa-mt").mkdir()
+    for name, line in registers.items():
+        (folder / "cocoa-mt" / f"formality-control.test.en-de.{name}").write_text(
+            line + "\n", encoding="utf-8"
+        )
     senses = {"text": "The bank.", "key": "1\tted\tbank\tufer\tbank", "domain": "bank\tufer\tin"}
     write_files(folder / "mucow", **{f"en-de_{kind}_txt": line + "\n" for kind, line in senses.items()})
 

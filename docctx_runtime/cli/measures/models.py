@@ -16,6 +16,16 @@ def _add_model_arguments(parser: ArgumentParser) -> None:
     add_direction_arguments(parser)
 
 
+def add_contrastive_arguments(parser: ArgumentParser) -> None:
+    add_items_argument(parser)
+    parser.add_argument(
+        "--sample", type=positive, metavar="N", help="only N items, spread evenly over the set"
+    )
+    parser.add_argument(
+        "--no-generation", action="store_true", help="only score the given translations, which is much faster"
+    )
+
+
 def contrastive_command(parser: ArgumentParser) -> Measure:
     """Measure how often a model prefers the right pronoun or word to a wrong one."""
     _add_model_arguments(parser)
@@ -26,27 +36,28 @@ def contrastive_command(parser: ArgumentParser) -> Measure:
         metavar="SET",
         help="the JSON of ContraPro or DiscEvalMT, or a folder of a set in lines",
     )
-    add(
+    context = parser.add_mutually_exclusive_group()
+    context.add_argument(
         "--context", type=Path, metavar="FILE", help="the source's context, as ContraPro's script extracts it"
     )
+    context.add_argument("--no-context", action="store_true", help="give the model each sentence alone")
     add("--baseline", type=Path, metavar="MODEL", help="test the difference from this model")
-    add_items_argument(parser)
+    add_contrastive_arguments(parser)
 
     def measure(args: Namespace) -> Figures:
-        from docctx_runtime.evaluation.contrastive import contrastive_figures, estimate, judge
+        from docctx_runtime.evaluation.contrastive import contrastive_figures, verdicts
         from docctx_runtime.evaluation.contrastive_sets import read_items
         from docctx_runtime.translator import Translator
 
-        translator = Translator(args.model, args.source_lang, args.target_lang)
+        translator = Translator(args.model, args.source_lang, args.target_lang, split=False)
         direction = translator.source, translator.target
-        baseline = args.baseline and Translator(args.baseline, *direction)
-        items = read_items(args.set, *direction, args.context, args.items)
-        right = judge(translator, items)
-        figures = contrastive_figures(items, right, translator.target)
-        if baseline:
-            compared = estimate([right]).figures(estimate([judge(baseline, items)]))
-            figures |= {name: compared[name] for name in ("baseline", "change", "change_interval", "p")}
-        return figures
+        baseline = args.baseline and Translator(args.baseline, *direction, split=False)
+        items = read_items(args.set, *direction, args.context, args.items, args.sample)
+        if args.no_context:
+            items = [item.after([]) for item in items]
+        ours = verdicts(translator, items, not args.no_generation)
+        theirs = baseline and verdicts(baseline, items, not args.no_generation)
+        return contrastive_figures(items, translator.target, ours, theirs)
 
     return measure
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from docctx.cli.arguments import positive
 from docctx.core.languages import parse_pairs
-from docctx_runtime.cli.arguments import add_items_argument, add_metric_arguments
+from docctx_runtime.cli.arguments import add_metric_arguments
 from docctx_runtime.cli.measures import Figures, Measure
+from docctx_runtime.cli.measures.models import add_contrastive_arguments
 
 
 def report_command(parser: ArgumentParser) -> Measure:
@@ -20,7 +21,7 @@ def report_command(parser: ArgumentParser) -> Measure:
     add("--split", choices=("test", "dev"), default="test", help="default: test")
     add("--lines", type=positive, metavar="N", help="only the first N lines of each set")
     add("--contrastive", type=Path, metavar="SET", help="a contrastive set, for the first direction")
-    add_items_argument(parser)
+    add_contrastive_arguments(parser)
     add_metric_arguments(parser)
 
     def markdown(figures: Figures) -> str:
@@ -45,7 +46,9 @@ def report_command(parser: ArgumentParser) -> Measure:
         study = Study(systems, seeds)
         pairs = parse_pairs(args.pairs)
         tests = study.find_tests(args.test, pairs, args.split, args.lines)
-        contrastive = args.contrastive and study.contrastive(args.contrastive, pairs[0], args.items)
+        contrastive = args.contrastive and study.contrastive(
+            args.contrastive, pairs[0], args.items, args.sample, not args.no_generation
+        )
         with start_workers(args.workers or core_count()) as workers:
             figures = {**study.figures(tests, args.metrics, workers), "contrastive": contrastive}
         for name, write in (("report.md", markdown), ("report.html", as_html)):

@@ -1,8 +1,8 @@
-"""docctx-evaluate gender and senses, which look for certain words in translations of a published suite."""
+"""docctx-evaluate gender, senses and formality, which look for certain words in translations of a published suite."""
 
+import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ from docctx.cli.arguments import add_direction_arguments
 from docctx.core.languages import language_code
 from docctx.errors import OptionError
 from docctx_runtime.cli.measures import Figures, Measure
+
+logger = logging.getLogger(__name__)
 
 
 def gender_command(parser: ArgumentParser) -> Measure:
@@ -51,6 +53,33 @@ def senses_command(parser: ArgumentParser) -> Measure:
     return measure
 
 
+def formality_command(parser: ArgumentParser) -> Measure:
+    """Measure how often a translation has the register that was asked for, on CoCoA-MT."""
+    _add_arguments(parser)
+
+    def measure(args: Namespace) -> Figures:
+        from docctx_runtime.evaluation.cocoa import REGISTERS, FormalitySet
+
+        if not args.system.is_dir():
+            return _measure(args, FormalitySet.read)
+
+        from docctx_runtime.evaluation.generation import last_translations
+        from docctx_runtime.translator import Model, Translator
+
+        model, languages = Model(args.system), (args.source_lang, args.target_lang)
+        if model.preprocessor.pipeline.options.formality:
+            translators = [Translator(model, *languages, formality=register) for register in REGISTERS]
+        else:
+            logger.info(
+                "%s was trained without --formality, so one translation serves both rows", args.system
+            )
+            translators = [Translator(model, *languages)]
+        suite = FormalitySet.read(args.set, translators[0].source, translators[0].target)
+        return suite.figures(*(last_translations(each, suite.documents) for each in translators))
+
+    return measure
+
+
 def _add_arguments(parser: ArgumentParser) -> None:
     either = "a folder written by docctx-export, or a file with any system's translation of each sentence"
     parser.add_argument("system", type=Path, metavar="MODEL|OUTPUT", help=either)
@@ -72,11 +101,9 @@ def _measure(args: Namespace, read: Callable[[Path, str, str], Any], *beside: Pa
         sides = [suite.sources, *(TextFile("", path) for path in (args.system, *beside))]
         return suite.figures(*map(AlignedText.read(sides).lines, range(1, len(sides))))
 
+    from docctx_runtime.evaluation.generation import last_translations
     from docctx_runtime.translator import Translator
 
     translator = Translator(args.system, args.source_lang, args.target_lang)
     suite = read(args.set, translator.source, translator.target)
-    lines = [line for document in suite.documents for line in document]
-    docids = [number for number, document in enumerate(suite.documents) for _ in document]
-    outputs = translator.translate(lines, docids)
-    return suite.figures([outputs[end - 1] for end in accumulate(map(len, suite.documents))])
+    return suite.figures(last_translations(translator, suite.documents))

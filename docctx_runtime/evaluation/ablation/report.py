@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from docctx_runtime.evaluation.metrics import METRICS
 
 SIGNIFICANT = 0.05
+FEW = 50
+"""A percentage of fewer words than this can be off by 14 points or more."""
 
 MARKUP = re.compile(r"[|<\[\\`*&~#$]|(?<![^\W_])_|_(?![^\W_])")
 """An underscore inside a word means nothing."""
@@ -40,43 +42,11 @@ def legend(figures: Mapping[str, Any]) -> str:
 
 def tables(figures: Mapping[str, Any]) -> Iterator[Table]:
     has_seeds = len(figures["seeds"]) > 1
-    if contrastive := figures["contrastive"]:
-        systems = contrastive["systems"]
-        groups = list(next(iter(systems.values()))["groups"])
-        rows = [
-            [
-                name,
-                _score(each, has_seeds),
-                _seeds(each),
-                *(f"{each['groups'][group]:.1f}" for group in groups),
-            ]
-            for name, each in systems.items()
-        ]
-        note = (
-            f"{contrastive['items']:,} items ({contrastive['half']}); chance is {contrastive['chance']:.1f}%."
-        )
-        yield Table(
-            contrastive["name"], note, [["", "Accuracy", "by seed", *groups], *rows], {"Accuracy": systems}
-        )
+    if figures["contrastive"]:
+        yield _contrastive_table(figures["contrastive"], has_seeds)
     for name, test in figures["tests"].items():
-        if not test["scores"]:
-            continue
-        main, *others = test["scores"].values()
-        kinds = [METRICS[metric] for metric in test["scores"]]
-        titles = [kind.title for kind in kinds]
-        rows = [
-            [
-                system,
-                _score(each, has_seeds),
-                _seeds(each),
-                *(_score(other[system], has_seeds) for other in others),
-            ]
-            for system, each in main.items()
-        ]
-        note = f"{test['lines']:,} lines" + ", in a language that was not in training" * test["unseen"] + "."
-        labels = (kind.title + " (lower is better)" * kind.lower_is_better for kind in kinds)
-        plotted = dict(zip(labels, test["scores"].values(), strict=True))
-        yield Table(name, note, [["", titles[0], "by seed", *titles[1:]], *rows], plotted)
+        if test["scores"]:
+            yield _test_table(name, test, has_seeds)
     if figures["reliance"]:
         rows = [
             [system, annotation, *_reliance(each)]
@@ -93,6 +63,50 @@ def tables(figures: Mapping[str, Any]) -> Iterator[Table]:
             [["", "Shuffled", "Lines", "Nats a line", "95% interval", "Used"], *rows],
             {},
         )
+
+
+def _contrastive_table(contrastive: Mapping[str, Any], has_seeds: bool) -> Table:
+    systems = contrastive["systems"]
+    columns = {"Accuracy": systems}
+    note = f"{contrastive['items']:,} items ({contrastive['half']}); chance is {contrastive['chance']:.1f}%."
+    if "generated" in contrastive:
+        columns |= {
+            "Generated": contrastive["generated"],
+            "Generated, strict": contrastive["generated_strict"],
+        }
+        note += (
+            " Accuracy is how often the reference scores best. Generated is how often the model's own translation has "
+            "the reference's word; to be strictly right, it must also lack the wrong one."
+        )
+    heading, *rows = _score_rows(columns, has_seeds)
+    heading += systems[rows[0][0]]["groups"]
+    for row in rows:
+        row += (f"{score:.1f}" for score in systems[row[0]]["groups"].values())
+    return Table(contrastive["name"], note, [heading, *rows], columns)
+
+
+def _test_table(name: str, test: Mapping[str, Any], has_seeds: bool) -> Table:
+    note = f"{test['lines']:,} lines" + ", in a language that was not in training" * test["unseen"] + "."
+    for metric, count in test["counts"].items():
+        note += f" The column {METRICS[metric].title} rests on {count:,} word{'s' * (count != 1)} of the references"
+        note += ", too few to compare systems by." if count < FEW else "."
+    kinds = [(METRICS[metric], systems) for metric, systems in test["scores"].items()]
+    rows = _score_rows({kind.title: systems for kind, systems in kinds}, has_seeds)
+    plotted = {kind.title + " (lower is better)" * kind.lower_is_better: systems for kind, systems in kinds}
+    return Table(name, note, rows, plotted)
+
+
+def _score_rows(columns: Mapping[str, Mapping[str, Any]], has_seeds: bool) -> list[list[str]]:
+    """A heading, then a row for each system. With several seeds, the first score is also given for each."""
+    first = next(iter(columns.values()))
+    rows = [
+        ["", *columns],
+        *([name, *(_score(each[name], has_seeds) for each in columns.values())] for name in first),
+    ]
+    if has_seeds:
+        for row, cell in zip(rows, ["by seed", *map(_seeds, first.values())], strict=True):
+            row.insert(2, cell)
+    return rows
 
 
 def signatures(figures: Mapping[str, Any]) -> list[str]:

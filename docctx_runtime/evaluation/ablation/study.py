@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from docctx.core.passage import digest
@@ -19,7 +20,7 @@ from docctx.corpus.folder import find_files
 from docctx.encoding.preprocessor import Preprocessor
 from docctx.errors import InputError
 from docctx_runtime.evaluation.ablation.changes import largest_changes
-from docctx_runtime.evaluation.contrastive import contrastive_figures, estimate, judge
+from docctx_runtime.evaluation.contrastive import SCORED, chance, estimate, groups, verdicts
 from docctx_runtime.evaluation.contrastive_sets import read_items
 from docctx_runtime.evaluation.metrics import References, build_metrics
 from docctx_runtime.evaluation.reliance import reliance
@@ -50,13 +51,17 @@ class Run:
         self.preprocessor = Preprocessor.load(folder / "model")
 
     def measured(
-        self, direction: tuple[str, str], inputs: object, measure: Callable[[Translator], Any]
+        self,
+        direction: tuple[str, str],
+        inputs: object,
+        measure: Callable[[Translator], Any],
+        split: bool = True,
     ) -> Any:
         """The result of `measure`, which is kept for as long as the model and `inputs` stay the same."""
         path = self.folder / "measured" / f"{digest(self._identity, *direction, repr(inputs))}.json"
         with suppress(FileNotFoundError, ValueError):
             return json.loads(path.read_bytes())
-        result = measure(Translator(self.folder / "model", *direction))
+        result = measure(Translator(self.folder / "model", *direction, split=split))
         write_lines(path, [json.dumps(result)])
         return result
 
@@ -138,30 +143,40 @@ class Study:
             "curves": {name: [run.curve() for run in runs] for name, runs in self._runs.items()},
         }
 
-    def contrastive(self, path: Path, direction: Direction, half: str) -> dict[str, Any]:
-        items = read_items(path, *direction, half=half)
+    def contrastive(
+        self, path: Path, direction: Direction, half: str, sample: int | None = None, generate: bool = True
+    ) -> dict[str, Any]:
+        items = read_items(path, *direction, half=half, sample=sample)
         logger.info("scoring %s", path)
+        judge = partial(verdicts, items=items, generate=generate)
         judged = {
-            name: [run.measured(direction, items, partial(judge, items=items)) for run in runs]
+            name: [run.measured(direction, (items, generate), judge, split=False) for run in runs]
             for name, runs in self._runs.items()
         }
-        systems = self._compared({name: estimate(runs) for name, runs in judged.items()})
-        for name, runs in judged.items():
-            pooled = contrastive_figures(
-                items * len(runs), [right for run in runs for right in run], direction[1]
+        compared = {
+            kind: self._compared(
+                {name: estimate([run[kind] for run in runs]) for name, runs in judged.items()}
             )
+            for kind in judged[self._baseline][0]
+        }
+        systems = compared.pop(SCORED)
+        members = {
+            f"{label} {value}".removeprefix("pronoun "): numbers
+            for label, values in groups(items, direction[1]).items()
+            for value, numbers in values.items()
+        }
+        for name, runs in judged.items():
             systems[name]["groups"] = {
-                f"{label.removeprefix('by_')} {value}".removeprefix("pronoun "): figures["accuracy"]
-                for label in pooled
-                if label.startswith("by_")
-                for value, figures in pooled[label].items()
+                group: 100 * fmean(run[SCORED][number] for run in runs for number in numbers)
+                for group, numbers in members.items()
             }
         return {
             "name": path.name,
             "half": half,
             "items": len(items),
-            "chance": pooled["chance"],
+            "chance": chance(items),
             "systems": systems,
+            **compared,
         }
 
     def _test_figures(self, test: Test, names: Sequence[str], workers: Workers) -> dict[str, Any]:
@@ -187,6 +202,7 @@ class Study:
             "lines": len(text.rows),
             "unseen": is_unseen,
             "scores": scores,
+            "counts": {name: metric.count for name, metric in metrics.items() if metric.count},
             "signatures": {name: metric.signature for name, metric in metrics.items()},
             "changes": {
                 name: largest_changes(

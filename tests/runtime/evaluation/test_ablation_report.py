@@ -27,7 +27,13 @@ def estimate(runs, test_error=0.1, seed=0):
 def report(baseline, system, changes=(), **reliance):
     first = estimate(baseline, seed=1)
     systems = {"baseline": first.figures(), "system": estimate(system).figures(first)}
-    test = {"lines": 9, "unseen": False, "scores": dict.fromkeys(METRICS, systems), "signatures": {}}
+    test = {
+        "lines": 9,
+        "unseen": False,
+        "scores": dict.fromkeys(METRICS, systems),
+        "signatures": {},
+        "counts": {},
+    }
     groups = {name: {**each, "groups": {}} for name, each in systems.items()}
     return {
         "seeds": list(range(len(baseline))),
@@ -52,6 +58,22 @@ def report(baseline, system, changes=(), **reliance):
 def test_a_star_allows_for_the_seeds_and_the_test_set_in_every_metric(baseline, system, starred):
     cells = [cell for table in tables(report(baseline, system)) for cell in table.rows[2] if "(" in cell]
     assert ["*" in cell for cell in cells] == [starred] * (1 + len(METRICS))
+
+
+def test_scores_are_given_by_seed_only_if_there_are_several():
+    assert all("by seed" not in table.rows[0] for table in tables(report([1], [2])))
+    assert {(table.rows[0][2], table.rows[2][2]) for table in tables(report([1, 2], [3, 4]))} == {
+        ("by seed", "3.0, 4.0")
+    }
+
+
+@pytest.mark.parametrize(
+    ("count", "said"), [(7, "7 words of the references, too few"), (1200, "1,200 words of the references.")]
+)
+def test_the_report_says_how_many_pronouns_were_counted(count, said):
+    figures = report([1], [2])
+    figures["tests"]["talks"]["counts"] = {"pronouns": count}
+    assert f"Pronouns rests on {said}" in as_html(figures)
 
 
 def test_on_an_endless_test_set_the_seeds_are_compared_by_students_test():

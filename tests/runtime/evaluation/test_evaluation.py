@@ -8,6 +8,8 @@ import pytest
 
 from commands import attempt, generate, prepare, run, train, write_files
 from docctx.document import Sentence
+from docctx_runtime.evaluation.contrastive import judge_output
+from docctx_runtime.evaluation.contrastive_sets import Item
 from docctx_runtime.evaluation.likelihood import log_probabilities
 from docctx_runtime.translator import Translator
 
@@ -56,8 +58,38 @@ def test_context_decides_the_contrastive_accuracy(model, toy_corpus, tmp_path):
     figures = evaluate("contrastive", model, *EN_DE, contrapro(toy_corpus, tmp_path))
     assert figures["interval"][0] > 90 and figures["by_distance"]["1"]["items"] == 300
     assert set(figures["by_pronoun"]) == {"er", "sie", "es"}
-    blind = evaluate("contrastive", model, *EN_DE, contrapro(toy_corpus, tmp_path, False), "--items", "odd")
+    assert figures["generated_strict"]["interval"][0] > 90 and figures["by_pronoun"]["er"]["generated"] > 90
+    alone = evaluate(
+        "contrastive", model, *EN_DE, tmp_path / "contrapro.json", "--no-context", "--sample", 90
+    )
+    assert alone["items"] == 90 and max(alone["accuracy"], alone["generated"]["accuracy"]) < 55
+    blind = evaluate(
+        "contrastive",
+        model,
+        *EN_DE,
+        contrapro(toy_corpus, tmp_path, False),
+        "--items",
+        "odd",
+        "--no-generation",
+    )
     assert blind["items"] == 150 and blind["accuracy"] == pytest.approx(blind["chance"], abs=12)
+    assert "generated" not in blind
+
+
+@pytest.mark.parametrize(
+    ("translations", "output", "expected"),
+    [
+        (["Elle est tombée.", "Il est tombé."], "Est-elle par terre ?", (True, True)),
+        (["Elle est tombée.", "Il est tombé."], "Il dit qu'elle est tombée.", (True, False)),
+        (["Elle est tombée.", "Il est tombé."], "Elles sont tombées, tombée.", (False, False)),
+        (["Il dit qu'elle dort.", "Il dit qu'il dort."], "Il pense qu'elle dort.", (True, True)),
+        (["Prends la valise.", "Prends le procès."], "Prenez cette valise.", (True, True)),
+        (["Prends la valise.", "Prends le procès."], "Prends la boîte.", (False, False)),
+        (["Oui.", "Oui."], "Oui.", (False, False)),
+    ],
+)
+def test_an_output_is_right_if_it_has_the_word_that_tells_the_reference_apart(translations, output, expected):
+    assert judge_output(Item([], "", translations), output, "fr") == expected
 
 
 def test_a_tie_and_an_overlong_item_are_wrong(model, tmp_path):
@@ -66,6 +98,7 @@ def test_a_tie_and_an_overlong_item_are_wrong(model, tmp_path):
     write_files(tmp_path, S_current_src="The law was adopted.\n" * 6, S_current_trg="\n".join(targets))
     figures = evaluate("contrastive", model, *EN_DE, tmp_path, "--baseline", model)
     assert (figures["accuracy"], figures["change"], figures["p"]) == pytest.approx((100 / 3, 0, 1))
+    assert figures["generated"]["change"] == 0
 
 
 def test_likelihoods_are_fairseqs(model, trained, toy_corpus):

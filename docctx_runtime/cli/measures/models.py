@@ -16,6 +16,11 @@ def _add_model_arguments(parser: ArgumentParser) -> None:
     add_direction_arguments(parser)
 
 
+def _hide_line_warnings() -> None:
+    """They would give line numbers of a text that is made here, which the user does not have."""
+    logging.getLogger("docctx_runtime.stages").setLevel(logging.ERROR)
+
+
 def add_contrastive_arguments(parser: ArgumentParser) -> None:
     add_items_argument(parser)
     parser.add_argument(
@@ -55,6 +60,7 @@ def contrastive_command(parser: ArgumentParser) -> Measure:
         items = read_items(args.set, *direction, args.context, args.items, args.sample)
         if args.no_context:
             items = [item.after([]) for item in items]
+        _hide_line_warnings()
         ours = verdicts(translator, items, not args.no_generation)
         theirs = baseline and verdicts(baseline, items, not args.no_generation)
         return contrastive_figures(items, translator.target, ours, theirs)
@@ -110,8 +116,7 @@ def robustness_command(parser: ArgumentParser) -> Measure:
         source = input_file(translator.source, args.source, None, ())
         reference = input_file(translator.target, args.reference, None, ())
         text = AlignedText.read([source, reference], args.docids or docids_beside(source))
-        # The stages' warnings would give line numbers of the varied texts, which the user does not have.
-        logging.getLogger("docctx_runtime.stages").setLevel(logging.ERROR)
+        _hide_line_warnings()
         return robustness(translator, AlignedText(text.rows[: args.lines]))
 
     return measure

@@ -174,7 +174,7 @@ def contrastive_generation(inputs, size):
     return _model_and_pronouns(inputs, size)
 
 
-@case("docctx-evaluate formality", 20, "segments", small=1)
+@case("docctx-evaluate formality", 20, "segments")
 def formality(inputs, size):
     return made(export, inputs), inputs.items("formality", size, {"*.telephony.en-fr.*": 1})
 

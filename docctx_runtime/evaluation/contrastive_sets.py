@@ -182,7 +182,7 @@ def _discevalmt_items(block: dict[str, Any]) -> Iterator[Item]:
         *translated, right = _sentences(pair.get("correct") or pair["semi-correct"])
         wanted = [right, _sentences(pair["incorrect"])[-1]]
         labels = {"type": _text(kind)} if kind else {}
-        if "examples" not in block:
+        if any("semi-correct" in other for _, other, _ in cases):
             labels["antecedent"] = "correct" if pair.get("correct") else "semi-correct"
         yield Item([], current, wanted, labels, is_context_given=any(translated)).after(context, translated)
 

@@ -42,10 +42,8 @@ class FormalitySet:
             annotated = [file.with_suffix(f".{register}.annotated.{target}") for register in REGISTERS]
             text = AlignedText.read([TextFile(source, file), *(TextFile(target, each) for each in annotated)])
             segments += text.lines(0)
-            for side, (register, reference) in enumerate(zip(REGISTERS, annotated, strict=True), 1):
-                if not any(marked := list(map(MARKED.findall, text.lines(side)))):
-                    raise InputError(f"{reference} has no phrase marked [F]...[/F]; fetch the set again")
-                phrases[register] += marked
+            for side, register in enumerate(REGISTERS, 1):
+                phrases[register] += map(MARKED.findall, text.lines(side))
         sources = GivenLines(source, lines=segments, label=str(path))
         return cls(sources, [[segment] for segment in segments], phrases, is_unspaced(target))
 

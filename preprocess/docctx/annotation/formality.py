@@ -193,7 +193,7 @@ def _markers(text: str, language: str, candidates: list[Span]) -> list[Span]:
 def _candidates(text: str, language: str) -> list[Span]:
     """Each has the name of the field of `Rules` that it matches."""
     found = _scanner(language).finditer(text) if language in RULES else ()
-    return [Span(*match.span(), match.lastgroup) for match in found if match.lastgroup]
+    return [Span(match.start(), match.end(), match.lastgroup) for match in found if match.lastgroup]
 
 
 def _source_signs(source: str, language: str) -> set[str] | None:

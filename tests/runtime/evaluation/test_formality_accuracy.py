@@ -68,11 +68,11 @@ def test_a_model_without_formality_is_scored_on_its_one_translation(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "lines", "formal", "cause"),
-    [("test", 2, "[F]a[/F]", "has 1 line"), ("test", 1, "Vous", "no phrase marked"), ("", 0, "", "no text")],
+    ("lines", "target", "cause"),
+    [(2, "fr", "has 1 line"), (0, "fr", "no text"), (1, "de", "has no formality-control")],
 )
-def test_a_bad_set_is_refused(tmp_path, name, lines, formal, cause):
-    write_files(write_set(tmp_path, name, lines, formal=formal), output="Oui.\n")
+def test_a_bad_set_is_refused(tmp_path, lines, target, cause):
+    write_files(write_set(tmp_path, "test", lines, target), output="Oui.\n")
     assert cause in attempt("docctx-evaluate", "formality", tmp_path / "output", tmp_path, *EN_FR).refusal()
 
 

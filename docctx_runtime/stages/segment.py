@@ -41,6 +41,8 @@ class Unit:
     """In the order in which they open. Each is inside the nearest earlier one that ends after its start."""
     translation: str | None = None
     """If it has one already, it is only context for the others."""
+    place: str = ""
+    """Where it is in its file, for warnings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +105,10 @@ class Segment:
     origin: Origin | None = None
     translation: str | None = None
     """The one that the user gave. Such a segment is a whole unit, and is encoded but not decoded."""
+
+    @property
+    def place(self) -> str:
+        return (self.origin and self.origin.unit.place) or f"line {self.line:,}"
 
     @property
     def is_decoded(self) -> bool:

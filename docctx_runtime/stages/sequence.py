@@ -94,7 +94,7 @@ class Stages:
         """From the hypothesis of this rank for each segment of a line. The best one's warnings are logged."""
         translation = self._joined(line, [chosen(segment, rank) for segment in line])
         for warning in () if rank else dict.fromkeys(translation.warnings):
-            logger.warning("line %s: %s", format(line[0].line, ","), warning)
+            logger.warning("%s: %s", line[0].place, warning)
         return translation
 
     def _alternatives(self, line: Sequence[Segment], best: Translation, count: int) -> list[Translation]:

@@ -57,8 +57,9 @@ def worker_count(args: Namespace, options: AnnotationOptions) -> int:
     return args.workers or (1 if "stanza" in (options.analyser, options.resolver) else core_count())
 
 
-def add_input_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", type=file_or_stdin, metavar="FILE", help="default: standard input")
+def add_input_arguments(parser: ArgumentParser, several: bool = False) -> None:
+    name, count = ("files", "*") if several else ("file", "?")
+    parser.add_argument(name, nargs=count, type=file_or_stdin, metavar="FILE", help="default: standard input")
     parser.add_argument(
         "--docids",
         type=Path,

@@ -181,7 +181,6 @@ class Engine:
                 num_hypotheses=count,
                 return_scores=True,
                 return_attention=any(index in attends for index in batch),
-                return_end_token=True,
                 no_repeat_ngram_size=no_repeat,
                 max_input_length=0,
                 suppress_sequences=self._suppressed,
@@ -237,12 +236,11 @@ class Engine:
 
     def _output(self, names: list[str], score: float, limit: int, steps: list[list[float]] | None) -> Output:
         """CTranslate2 counts forced tokens in the length by which it divides."""
-        names = names[:-1] if names[-1:] == [self._names[self.target.special.eos]] else names
         own = names[len(self._forced) :]
         score *= (len(names) + 1) / (len(own) + 1)
         subwords, attention = list(map(self._ids.__getitem__, own[:limit])), None
-        if steps:  # An output that was cut off has no step for its end.
-            weights = np.array([*steps, steps[-1]][len(self._forced) :][: len(subwords) + 1], np.float32)
+        if steps and subwords:
+            weights = np.array(steps[len(self._forced) :][: len(subwords)], np.float32)
             attention = Attention(subwords, weights)
         return Output(subwords, score, len(own) < limit, attention)
 

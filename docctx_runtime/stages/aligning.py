@@ -31,10 +31,11 @@ LINKS = 4
 """So many source words are kept for each target word."""
 MOST_PAIRS = 1_000_000
 """A sentence with more pairs of words is aligned by position."""
-SHIFTED = 0.5
+FLOOR, SLOPE = 0.05, 4
+"""Every pair of words gets this much beside its attention, and less the further apart their positions are."""
 SPELLING = 10
-FLOOR = 0.01
-SHARPNESS = 2
+"""A pair that is spelt the same counts so many times more."""
+ROUNDS, DAMPING = 10, 0.01
 CLEAR_LINK = 0.4
 """A target word is reported as aligned if one source word has this share of its links."""
 
@@ -94,13 +95,13 @@ class WordAligner:
         targets = [part.text[start:end] for start, end in words]
         sources = [origin.spelling(number) for number in among]
         distance = np.abs(_positions(len(targets))[:, None] - _positions(len(sources)))
-        scores = FLOOR * np.exp(-4 * distance)
+        scores = FLOOR * np.exp(-SLOPE * distance)
         if part.hypothesis.attention is not None:
             written = list(WORD.finditer(part.hypothesis.text))
             by_word = self._attention(part.segment, part.hypothesis, [each.span() for each in written], among)
             for row, before in _counterparts(targets, [each[0] for each in written]):
                 scores[row] += by_word[before.start : before.stop].mean(0)
-        return (scores * (1 + SPELLING * _likeness(targets, sources) ** 2)) ** SHARPNESS
+        return _balanced((scores * (1 + SPELLING * _likeness(targets, sources) ** 2)) ** 2)
 
     def _attention(
         self, segment: Segment, hypothesis: Hypothesis, written: list[tuple[int, int]], among: range
@@ -110,8 +111,6 @@ class WordAligner:
         subwords, weights = hypothesis.attention
         _, anchors = self._preprocessor.encode_alone(segment.sentence)
         steps = own_attention(segment, weights, len(anchors))
-        # Attention is on a subword's source when it is read back, more than when it is written (Chen et al., 2020).
-        steps = (1 - SHIFTED) * steps[:-1] + SHIFTED * steps[1:]
         places = np.zeros((len(among), 2), int)
         for start, end, number in segment.sentence.layers[WORDS]:
             if int(number) in among:
@@ -186,6 +185,14 @@ def _positions(count: int) -> np.ndarray:
 
 def _normalised(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(rows.sum(1, keepdims=True), 1e-12)
+
+
+def _balanced(scores: np.ndarray) -> np.ndarray:
+    """Sinkhorn's scaling. Target words compete for each source word, so one that draws all attention loses it."""
+    for _ in range(ROUNDS):
+        scores = _normalised(scores)
+        scores /= scores.sum(0) + DAMPING
+    return scores
 
 
 def _clear_links(links: Links, origin: Origin) -> list[WordAlignment]:

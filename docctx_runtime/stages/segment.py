@@ -65,7 +65,7 @@ class Origin:
 class Attention(NamedTuple):
     subwords: Sequence[int]
     weights: np.ndarray
-    """[subwords + 1, source rows + 1]: where the decoder looked as it wrote each subword, and then the end."""
+    """[subwords, source rows and the end]: where the decoder looked as it wrote each subword."""
 
 
 class Hypothesis(NamedTuple):

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from unicodedata import category
 
 import numpy as np
 
@@ -11,12 +12,16 @@ from docctx_runtime.stages.segment import Links, Origin, Tag
 
 OUTSIDE = -1
 """The parent of a tag that is inside no other."""
-INSIDE = 0.5
+INSIDE = 0.4
 """A target word counts for a tag if more than this share of its links go to the tag's words."""
 FAINTEST = 0.1
 """A tag for which no word counts still takes the best free one, if that has this share."""
 SPLIT_WORD = 0.75
-"""The cost of putting a tag where there is no space, if the source had one there."""
+"""The cost of putting a point where there is no space, if the source had one there."""
+EDGE_COSTS = np.array([0.6, 0.25])
+"""A span should begin and end as in the source: with or without punctuation, and a function word."""
+FUNCTION_WORD = 3
+"""A word in lower case with no more letters than this is taken to be one."""
 TAKEN = -1e6
 
 
@@ -67,6 +72,8 @@ class _Placing:
         } | {OUTSIDE: range(len(starts))}
         self._target_words = {OUTSIDE: range(len(links.words))}
         self._places = {OUTSIDE: (0, len(text))}
+        self._source_shapes = _shapes(origin.unit.text, origin.words)
+        self._target_shapes = _shapes(text, links.words)
         edges = np.array([(-1, -1), *links.words, (-2, -2)])
         self._is_joined = edges[:-1, 1] == edges[1:, 0]
         """For each gap between target words, whether it has no space."""
@@ -101,7 +108,7 @@ class _Placing:
                 owners[run.start - room.start : run.stop - room.start] = index
                 self._target_words[index] = run
                 self._places[index] = self._links.words[run[0]][0], self._links.words[run[-1]][1]
-        is_inside = (owners != OUTSIDE) & (owners == np.roll(owners, 1))
+        is_inside = (owners != OUTSIDE) & (owners == np.roll(owners, 1))  # For each gap.
         gap, offset = room.start, self._places[parent][0]
         for index in siblings:
             if index not in self._places:
@@ -120,8 +127,9 @@ class _Placing:
         if not (is_free & (shares > FAINTEST)).any():
             return 0, range(0)
         totals = np.cumsum([0, *np.where(is_free, shares - INSIDE, TAKEN)])
-        opening = -totals[:-1] - self._splitting(near, self._tags[index].start)[:-1]
-        closing = totals[1:] - self._splitting(near, self._tags[index].end)[1:]
+        shapes = self._target_shapes[near.start : near.stop]
+        opening = -totals[:-1] - (shapes != self._source_shapes[words[0]]) @ EDGE_COSTS
+        closing = totals[1:] - (shapes != self._source_shapes[words[-1]]) @ EDGE_COSTS
         last = int(np.argmax(np.maximum.accumulate(opening) + closing))
         first = int(np.argmax(opening[: last + 1]))
         return shares[first : last + 1].mean(), near[first : last + 1]
@@ -136,17 +144,14 @@ class _Placing:
             self._links.sentences_of(range(following - 1, following + 1)), range(earliest, room.stop)
         )
         totals = np.cumsum([0, *self._links.shares(near, range(following)) - 0.5])
-        gap = near.start + int(np.argmax(totals - self._splitting(near, self._tags[index].start)))
+        edge = self._tags[index].start
+        if any(map(str.isspace, self._source[edge - 1 : edge + 1])):
+            totals -= SPLIT_WORD * self._is_joined[near.start : near.stop + 1]
+        gap = near.start + int(np.argmax(totals))
         before = after = gap - room.start
         while is_inside[before] and is_inside[after]:
             before, after = before - 1, after + 1
         return room.start + (after if is_inside[before] else before)
-
-    def _splitting(self, near: range, edge: int) -> np.ndarray:
-        """The cost of an edge of a tag in each gap around these target words."""
-        around = self._source[max(0, edge - 1) : edge + 1]
-        is_spaced = any(map(str.isspace, around))
-        return self._is_joined[near.start : near.stop + 1] * (SPLIT_WORD * is_spaced)
 
     def _offset(self, index: int, parent: int, gap: int) -> int:
         """A point stays on its side of a space."""
@@ -156,6 +161,13 @@ class _Placing:
         return (
             self._links.words[gap][0] if self._source[start - 1].isspace() else self._links.words[gap - 1][1]
         )
+
+
+def _shapes(text: str, places: Sequence[tuple[int, int]]) -> np.ndarray:
+    """[words, 2]: whether each is punctuation, and whether it is a function word."""
+    words = (text[start:end] for start, end in places)
+    shapes = [(category(word[0])[0] == "P", len(word) <= FUNCTION_WORD and word.islower()) for word in words]
+    return np.array(shapes, bool).reshape(-1, 2)
 
 
 def _within(words: range, room: range) -> range:

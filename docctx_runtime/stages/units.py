@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import regex
 
+from docctx.core.limits import MAX_SENTENCE_CHARACTERS, too_long
 from docctx.core.spans import rewritten
 from docctx.corpus.documents import Row
 from docctx.corpus.text_files import GivenLines, Line
@@ -17,8 +18,11 @@ from docctx_runtime.stages.segment import MARKERS, WORDS, Origin, Tag, Unit
 from docctx_runtime.stages.tags import parents
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD = regex.compile(rf"[{MARKERS}]|[^\W{UNSPACED}]+|(?![\s\ufeff])\X")
-"""Each mark of punctuation is a word, and so is each character of a script that has no spaces."""
+WORD = regex.compile(
+    rf"[^\W{UNSPACED}]+(?:['’](?i:[dmst]|ll|re|ve)\b|['’](?=\w))?"
+    rf"|(?![\s\x1c-\x1f\ufeff])(?:(?!.?[{MARKERS}])\X|.)"
+)
+"""`don't` is one word and `l'eau` two. A mark is a word, and so is each character of a script without spaces."""
 LINE_BREAK = re.compile(r"[\n\r]")
 BLANK = " "
 """Stands for an empty unit, since an empty line would end the document."""
@@ -45,6 +49,8 @@ class GivenText(GivenLines):
             if isinstance(given, str) and not self.aligns_words and clean_line(given) == given:
                 yield Line(None, given)
                 continue
+            if len(text := given if isinstance(given, str) else given.text) > MAX_SENTENCE_CHARACTERS:
+                raise too_long(self.place(number), text)
             try:
                 sentence = traced(given, self.aligns_words)
             except InputError as error:
@@ -120,7 +126,12 @@ def target_words(text: str, origin: Origin, among: range) -> list[tuple[int, int
     source, cuts, opened = origin.unit.text, {}, 0
     for before, number in pairwise([None, *among]):
         start, end = origin.words[number]
-        if before is None or origin.words[before][1] < start or not source[start - 1 : start + 1].isalnum():
+        if (
+            before is None
+            or origin.words[before][1] < start
+            or not source[start - 1 : start + 1].isalnum()
+            or len(WORD.findall(source[start - 1 : start + 1])) > 1
+        ):
             opened, inner = start, []
         else:
             inner = [*inner, start - opened]

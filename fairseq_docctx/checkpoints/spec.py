@@ -51,6 +51,9 @@ def transformer_spec(model: FactoredTransformer) -> Any:
             cfg.decoder_attention_heads,
             pre_norm=not cfg.decoder_post_norm,
             no_final_norm=cfg.no_decoder_final_norm,
+            # The mean of all heads of the layer before the last aligns words best (Garg et al., 2019).
+            alignment_layer=max(0, cfg.decoder_layers - 2),
+            alignment_heads=0,
             **both,
         ),
     )

@@ -13,6 +13,7 @@ from fairseq import options, tasks
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
 from commands import PLUGIN, attempt, generate, interactive, prepare, run, train, write_files
+from docctx_runtime.stages.segment import Tag, Unit
 from docctx_runtime.translator import Model, Translator
 from fairseq_docctx.data.collation import source_lines
 
@@ -115,6 +116,48 @@ def test_results_carry_a_score_and_an_alignment_and_directions_share_a_model(exp
         ("However, it was later revised.", GERMAN[4]),
     ]
     assert -1 < german.score < 0 and not german.warnings
+
+
+def test_attention_aligns_words_after_tags_and_context_and_places_tags(exported):
+    lines = ["The plan was adopted.", "The agenda was adopted."]
+    translator = Translator(exported, "en", "de")
+    _, result = translator.results(lines, word_alignment=True)
+    pairs = {
+        lines[1][slice(*source)]: result.text[slice(*target)] for source, target in result.word_alignment
+    }
+    assert (pairs["agenda"], pairs["adopted"]) == ("Tagesordnung", "angenommen")
+    _, tagged = translator.translate_units([Unit(lines[0]), Unit(lines[1], [Tag(4, 10, "b")])])
+    assert (tagged.text, tagged.tags) == (result.text, [Tag(4, 16, "b")])
+
+
+def test_an_nbest_list_begins_with_the_translation_and_is_json(exported):
+    lines = ["The plan was adopted. The agenda was adopted.", ""]
+    result, blank = Translator(exported, "en", "de").results(lines, nbest=3, word_alignment=True)
+    found = json.loads(json.dumps(result.as_json()))
+    nbest = found.pop("nbest")
+    assert nbest[0] == found and found["word_alignment"][0] == {"source": [0, 3], "target": [0, 3]}
+    assert len({each["text"] for each in nbest}) == 3 and nbest[1]["score"] >= nbest[2]["score"]
+    assert [each.text for each in blank.nbest] == [""]
+
+
+def test_the_api_takes_the_annotation_that_the_command_takes(exported, tmp_path):
+    """The resolver would choose the agenda, so the translation shows whether the given antecedent was read."""
+    first = "The|-|DET agenda|-|NOUN was|-|AUX adopted.|-|VERB"
+    second = (
+        "However,|-|ADV <b_crf>|-|- proposal|-|- <e_crf>|-|- it|-|PRON was|-|AUX later|-|ADV revised.|-|VERB"
+    )
+    (tmp_path / "text.factored").write_text(f"{first}\n{second}\n")
+    expected = run("docctx-translate", exported, tmp_path / "text.factored", *EN_DE).lines
+    translator = Translator(exported, "en", "de")
+    sentences = [translator.parse(first), translator.parse(second)]
+    assert (
+        translator.translate(sentences) == expected != translator.translate(each.text for each in sentences)
+    )
+    assert sentences == [translator.parse(first), translator.parse(second)]
+    rows = translator.read(tmp_path / "text.factored")
+    assert [each.text for each in translator.translate_rows(rows, word_alignment=True)] == expected
+    with pytest.raises(TypeError, match="line 1: give a string, a Sentence or a Unit, not bytes"):
+        translator.translate([b"The agenda"])
 
 
 def test_a_translator_works_in_a_forked_child(exported):

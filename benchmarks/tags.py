@@ -84,7 +84,7 @@ def contents(unit: Unit) -> dict[tuple[object, int], str]:
 
 def scores(outputs: Sequence[str], pairs: Sequence[tuple[Unit, Unit]]) -> tuple[float, float, float]:
     """The percentage that is well formed with the source's tags, chrF inside the tags, and BLEU without them."""
-    whole, inside, expected, texts = 0, [], [], []
+    whole, inside, texts = 0, [], []
     for output, (source, reference) in zip(outputs, pairs, strict=True):
         try:
             unit = parsed(output)
@@ -93,7 +93,7 @@ def scores(outputs: Sequence[str], pairs: Sequence[tuple[Unit, Unit]]) -> tuple[
         whole += Counter(tag.id for tag in unit.tags) == Counter(tag.id for tag in source.tags)
         texts.append(unit.text)
         inside += [contents(unit).get(key, "") for key in contents(reference)]
-        expected += contents(reference).values()
+    expected = [text for _, reference in pairs for text in contents(reference).values()]
     bleu = corpus_bleu(texts, [[reference.text for _, reference in pairs]])
     return 100 * whole / len(pairs), corpus_chrf(inside, [expected]).score, bleu.score
 

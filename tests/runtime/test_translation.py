@@ -13,7 +13,9 @@ from fairseq import options, tasks
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
 from commands import PLUGIN, attempt, generate, interactive, prepare, run, train, write_files
+from docctx.corpus.documents import read_rows
 from docctx_runtime.stages.segment import Tag, Unit
+from docctx_runtime.stages.units import GivenText
 from docctx_runtime.translator import Model, Translator
 from fairseq_docctx.data.collation import source_lines
 
@@ -119,15 +121,26 @@ def test_results_carry_a_score_and_an_alignment_and_directions_share_a_model(exp
 
 
 def test_attention_aligns_words_after_tags_and_context_and_places_tags(exported):
-    lines = ["The plan was adopted.", "The agenda was adopted."]
+    lines = ["The plan was adopted.", "However, it was later revised."]
     translator = Translator(exported, "en", "de")
     _, result = translator.results(lines, word_alignment=True)
     pairs = {
         lines[1][slice(*source)]: result.text[slice(*target)] for source, target in result.word_alignment
     }
-    assert (pairs["agenda"], pairs["adopted"]) == ("Tagesordnung", "angenommen")
-    _, tagged = translator.translate_units([Unit(lines[0]), Unit(lines[1], [Tag(4, 10, "b")])])
-    assert (tagged.text, tagged.tags) == (result.text, [Tag(4, 16, "b")])
+    assert (pairs["later"], pairs["revised"]) == ("später", "überarbeitet")
+    _, tagged = translator.translate_units([Unit(lines[0]), Unit(lines[1], [Tag(22, 29, "b")])])
+    assert (tagged.text, tagged.tags) == (result.text, [Tag(23, 35, "b")])
+
+
+def test_a_forced_translation_has_the_attention_of_the_search(exported):
+    translator = Translator(exported, "en", "de")
+    text = GivenText("en", lines=EXAMPLE.split("\n")[:2], aligns_words=True)
+    (segments,) = translator.first_translations(read_rows([text]))
+    best = segments[1].hypotheses[0]
+    segments[1].hypotheses = [best._replace(attention=None)]
+    subwords, weights = translator.engine.with_attention(segments)[1].hypotheses[0].attention
+    assert subwords == best.attention.subwords and weights.shape == (len(subwords), len(segments[1].rows) + 1)
+    assert weights == pytest.approx(best.attention.weights, abs=0.05)
 
 
 def test_an_nbest_list_begins_with_the_translation_and_is_json(exported):

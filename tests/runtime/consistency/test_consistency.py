@@ -22,6 +22,7 @@ from docctx_runtime.cli.consistency_options import HEADER
 from docctx_runtime.consistency import reviser
 from docctx_runtime.consistency.settings import Consistency, Weights
 from docctx_runtime.consistency.store import read_resources
+from docctx_runtime.stages.segment import Tag, Unit
 from docctx_runtime.translator import Translator
 from mishaps import limit_files, suffering
 
@@ -114,6 +115,18 @@ def test_lcco_decodes_again_so_that_articles_and_agreement_follow(translate):
 def test_what_is_not_inconsistent_stays_however_large_the_weights(desks, translate, lines):
     weights = Weights(agreement=1000, sslc_mono=100, sslc_bi=100, sslm=100)
     assert translate(lines, beam=5, weights=weights) == (Translator(desks.model).translate(lines), [])
+
+
+def test_a_revised_translation_keeps_its_tags_and_follows_a_given_one(desks):
+    translator = Translator(desks.model, beam=1, workers=1, consistency=True)
+    start = SOURCE[2].index("desk")
+    units = [Unit(SOURCE[0], translation=CONSISTENT[0]), *map(Unit, SOURCE[1:])]
+    units[2] = Unit(SOURCE[2], [Tag(start, start + 4, "b")])
+    results = list(translator.translate_units(units, nbest=2))
+    assert [each.text for each in results] == CONSISTENT
+    (tag,) = results[2].tags
+    assert results[2].text[tag.start : tag.end].endswith("bureau")
+    assert [each.text for each in results[2].nbest] == [CONSISTENT[2], PLAIN[2]]
 
 
 def test_ids_part_documents_and_the_parts_of_a_long_line_do_not(translate):

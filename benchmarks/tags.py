@@ -10,11 +10,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from time import process_time
 from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.sax.saxutils import escape
 
-from sacrebleu import corpus_bleu, corpus_chrf
+from sacrebleu import corpus_bleu, corpus_chrf, sentence_chrf
 
 from docctx.core.lines import read_lines
 from docctx_runtime.stages.segment import Tag, Unit
@@ -82,8 +83,11 @@ def contents(unit: Unit) -> dict[tuple[object, int], str]:
     return found
 
 
-def scores(outputs: Sequence[str], pairs: Sequence[tuple[Unit, Unit]]) -> tuple[float, float, float]:
-    """The percentage that is well formed with the source's tags, chrF inside the tags, and BLEU without them."""
+def scores(outputs: Sequence[str], pairs: Sequence[tuple[Unit, Unit]]) -> tuple[float, ...]:
+    """The percentage that is well formed with the source's tags, chrF inside the tags, and BLEU without them.
+
+    chrF is given for all tags together, where long ones weigh most, and as the mean of each tag's own.
+    """
     whole, inside, texts = 0, [], []
     for output, (source, reference) in zip(outputs, pairs, strict=True):
         try:
@@ -95,7 +99,8 @@ def scores(outputs: Sequence[str], pairs: Sequence[tuple[Unit, Unit]]) -> tuple[
         inside += [contents(unit).get(key, "") for key in contents(reference)]
     expected = [text for _, reference in pairs for text in contents(reference).values()]
     bleu = corpus_bleu(texts, [[reference.text for _, reference in pairs]])
-    return 100 * whole / len(pairs), corpus_chrf(inside, [expected]).score, bleu.score
+    mean = fmean(sentence_chrf(text, [right]).score for text, right in zip(inside, expected, strict=True))
+    return 100 * whole / len(pairs), corpus_chrf(inside, [expected]).score, mean, bleu.score
 
 
 def main() -> None:
@@ -115,7 +120,7 @@ def main() -> None:
         "Each run on its own": lambda: run_by_run(translator, units),
         "Without tags": lambda: list(map(escape, translator.stream(unit.text for unit in units))),
     }
-    print(f"{len(pairs)} lines\nway\titems\twhole %\tchrF in tags\tBLEU\tCPU seconds for all")
+    print(f"{len(pairs)} lines\nway\titems\twhole %\tchrF in tags\tmean chrF\tBLEU\tCPU seconds for all")
     for number, (name, translate) in enumerate(ways.items()):
         started = process_time()
         outputs = translate()

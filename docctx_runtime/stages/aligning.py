@@ -25,7 +25,7 @@ from docctx_runtime.stages.segment import (
     WordAlignment,
 )
 from docctx_runtime.stages.tags import place_tags
-from docctx_runtime.stages.units import WORD, Expansion, target_words
+from docctx_runtime.stages.units import WORD, Expansion, target_words, whole_words
 
 LINKS = 4
 """So many source words are kept for each target word."""
@@ -101,7 +101,9 @@ class WordAligner:
             by_word = self._attention(part.segment, part.hypothesis, [each.span() for each in written], among)
             for row, before in _counterparts(targets, [each[0] for each in written]):
                 scores[row] += by_word[before.start : before.stop].mean(0)
-        return _balanced((scores * (1 + SPELLING * _likeness(targets, sources) ** 2)) ** 2)
+        return _balanced(
+            (scores * (1 + SPELLING * _likeness(targets, sources) ** 2)) ** 2, _sizes(origin, among)
+        )
 
     def _attention(
         self, segment: Segment, hypothesis: Hypothesis, written: list[tuple[int, int]], among: range
@@ -187,11 +189,17 @@ def _normalised(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(rows.sum(1, keepdims=True), 1e-12)
 
 
-def _balanced(scores: np.ndarray) -> np.ndarray:
+def _sizes(origin: Origin, among: range) -> np.ndarray:
+    """How many target words each source word may claim. The fragments of a word that tags cut share one."""
+    groups = whole_words(origin, among)
+    return np.array([(end - start) / (word[-1][1] - word[0][0]) for word in groups for start, end in word])
+
+
+def _balanced(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Sinkhorn's scaling. Target words compete for each source word, so one that draws all attention loses it."""
     for _ in range(ROUNDS):
         scores = _normalised(scores)
-        scores /= scores.sum(0) + DAMPING
+        scores *= sizes / (scores.sum(0) + DAMPING)
     return scores
 
 

@@ -23,6 +23,7 @@ WORD = regex.compile(
     rf"|(?![\s\x1c-\x1f\ufeff])(?:(?!.?[{MARKERS}])\X|.)"
 )
 """`don't` is one word and `l'eau` two. A mark is a word, and so is each character of a script without spaces."""
+NUMBER_WITH_ENDING = re.compile(r"\d+(?=\D)")
 LINE_BREAK = re.compile(r"[\n\r]")
 BLANK = " "
 """Stands for an empty unit, since an empty line would end the document."""
@@ -121,26 +122,32 @@ def _cleaning(text: str, words: Sequence[tuple[int, int]], markers: dict[str, Ta
     yield Span(previous, len(text), "")
 
 
+def whole_words(origin: Origin, among: range) -> list[list[tuple[int, int]]]:
+    """These source words, grouped where they are the fragments of one word that tags cut."""
+    groups: list[list[tuple[int, int]]] = []
+    for number in among:
+        start, end = origin.places[number][:2]
+        follows = groups and origin.places[number - 1].end == start
+        if not (follows and WORD.fullmatch(origin.line, start - 1, end)):
+            groups.append([])
+        groups[-1].append(origin.words[number])
+    return groups
+
+
 def target_words(text: str, origin: Origin, among: range) -> list[tuple[int, int]]:
-    """A word that was copied is cut where tags cut it in the source, so that `H<sub>2</sub>O` stays."""
-    source, cuts, opened = origin.unit.text, {}, 0
-    for before, number in pairwise([None, *among]):
-        start, end = origin.words[number]
-        if (
-            before is None
-            or origin.words[before][1] < start
-            or not source[start - 1 : start + 1].isalnum()
-            or len(WORD.findall(source[start - 1 : start + 1])) > 1
-        ):
-            opened, inner = start, []
-        else:
-            inner = [*inner, start - opened]
-            cuts[source[opened:end]] = inner
-    return [
-        (word.start() + first, word.start() + last)
-        for word in WORD.finditer(text)
-        for first, last in pairwise([0, *cuts.get(word[0], ()), len(word[0])])
-    ]
+    """A word that tags cut in the source is cut alike if it was copied or is a number: `H|2|O`, `1|st` and `1|er`."""
+    cuts: dict[str, list[int]] = {}
+    numbers = set()
+    for (start, end), *others in whole_words(origin, among):
+        if others:
+            cuts[origin.unit.text[start : others[-1][1]]] = [first - start for first, _ in others]
+            numbers.add(origin.unit.text[start:end])
+    words = []
+    for word in WORD.finditer(text):
+        number = NUMBER_WITH_ENDING.match(word[0]) if numbers else None
+        inner = cuts.get(word[0]) or ([number.end()] if number and number[0] in numbers else [])
+        words += pairwise(word.start() + offset for offset in (0, *inner, len(word[0])))
+    return words
 
 
 class Expansion:

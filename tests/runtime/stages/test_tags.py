@@ -18,7 +18,7 @@ from docctx_runtime.stages.tags import markup_order, parents
 from docctx_runtime.stages.units import GivenText
 
 FRENCH = {"the": "la", "red": "rouge", "house": "maison", "is": "est", "here": "ici", "car": "voiture"}
-FRENCH |= {"The": "La", "and": "et", "old": "vieille"}
+FRENCH |= {"The": "La", "and": "et", "old": "vieille", "1st": "1re"}
 ENGLISH = "The red house is here , and the old car is 27 or H2O in the café . (1, 3, 4, 5, 6, 8, 9) Martin!\n"
 
 
@@ -98,6 +98,8 @@ def written(result):
         ("The car is here. <x/>The house is old.", "La voiture est ici. <x/>La maison est vieille."),
         ("The car and the <b>car</b> and the car.", "La voiture et la <b>voiture</b> et la voiture."),
         ("The H<sub>2</sub>O is here.", "La H<sub>2</sub>O est ici."),
+        ("The 1<sup>st</sup> car is here.", "La 1<sup>re</sup> voiture est ici."),
+        ("The <b>hou</b><i>se</i> is here.", "La <b>maison</b><i/> est ici."),
         ("THE <b>RED</b> HOUSE IS HERE.", "LA MAISON <b>ROUGE</b> EST ICI."),
         ("  The  cafe\u0301 is <b>old </b>", "La café est <b>vieille</b>"),
         ("The red <a>www.example.org</a> is here.", "La <a>www.example.org</a> rouge est ici."),

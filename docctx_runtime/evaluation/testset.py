@@ -69,7 +69,7 @@ class AlignedText:
 
     def source_rows(self) -> Iterator[Row]:
         for row, sentence in zip(self.rows, self.sources(), strict=True):
-            yield Row(row.new_document, not sentence.text, (Line(None, sentence.text, sentence),))
+            yield Row(row.new_document, not sentence.text, (Line(None, sentence.text, sentence),), row.labels)
 
 
 def chunks(*sides: Sequence[str]) -> Iterator[list[Sequence[str]]]:

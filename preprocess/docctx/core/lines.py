@@ -17,6 +17,11 @@ from docctx.errors import InputError
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 
 
+def plain_name(path: Path) -> str:
+    """A file's name without the ending of its compression."""
+    return path.stem if path.suffix in DECOMPRESSORS else path.name
+
+
 def read_lines(path: Path | None, of_sentences: bool = False) -> Iterator[str]:
     """The lines of a file, plain or compressed, or of standard input, without their line ends.
 

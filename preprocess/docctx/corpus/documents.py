@@ -1,7 +1,7 @@
 """Reading the files of a corpus side by side, finding its documents, and gathering those into blocks."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import islice, repeat, zip_longest
@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from docctx.core.limits import MAX_DOCUMENT_CHARACTERS, MAX_DOCUMENT_LINES
 from docctx.core.passage import Block, Passage
+from docctx.corpus.labels import with_label
 from docctx.corpus.text_files import Line, TextFile
 from docctx.document import Sentence
 from docctx.errors import BackendError, InputError
 
 BLOCK_LINES, BLOCK_CHARACTERS = 1000, 1_000_000
 """A block of documents, the unit of work and of caching, ends with the document that reaches either size."""
+NO_LABELS: Mapping[str, str] = {}
 PAST_END = Line(None, "")
 """This very object stands where a file has ended and another still has blank lines."""
 
@@ -28,6 +30,8 @@ class Row(NamedTuple):
     is_blank: bool
     """Whether the line is empty in every file."""
     lines: tuple[Line, ...]
+    labels: Mapping[str, str] = NO_LABELS
+    """By name, the values that this line has, such as its speaker."""
 
 
 # Twice as quick as `Row(...)`, which runs Python code.
@@ -35,7 +39,17 @@ _make_row = partial(tuple.__new__, Row)
 
 
 def read_rows(sides: Sequence[TextFile], docids: Path | TextFile | None = None) -> Iterator[Row]:
-    """A document runs to a line that is blank on every side, a new id, or the end."""
+    """A document runs to a line that is blank on every side, a new id, or the end.
+
+    The labels are those of the first side.
+    """
+    rows = _side_by_side(sides, docids)
+    for name, path in sides[0].label_files.items():
+        rows = with_label(rows, name, path, sides[0].name)
+    return rows
+
+
+def _side_by_side(sides: Sequence[TextFile], docids: Path | TextFile | None) -> Iterator[Row]:
     files = list(sides)
     if docids:
         files.append(docids if isinstance(docids, TextFile) else TextFile("", docids))
@@ -80,7 +94,9 @@ def read_rows(sides: Sequence[TextFile], docids: Path | TextFile | None = None) 
                     )
             if name != current:
                 seen.add(name, files[naming], number)
-            yield _make_row(((name or "") if after_blank or name != current else None, False, lines))
+            yield _make_row(
+                ((name or "") if after_blank or name != current else None, False, lines, NO_LABELS)
+            )
             current, after_blank = name, False
 
 

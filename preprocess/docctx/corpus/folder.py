@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path
 
 from docctx.core.languages import base_language
-from docctx.core.lines import DECOMPRESSORS
 from docctx.core.passage import Block
 from docctx.corpus import READERS
 from docctx.corpus.documents import has_document_marks, into_blocks, read_rows, without_trailing_blanks
 from docctx.corpus.keep import keep_file_names
-from docctx.corpus.text_files import TextFile, reader_of
+from docctx.corpus.labels import label_files
+from docctx.corpus.text_files import TextFile, files_by_name, reader_of
 from docctx.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -65,7 +65,11 @@ class ParallelFiles:
     @property
     def paths(self) -> set[Path]:
         """Every file that is read."""
-        of_sides = (path for side in self.sides for path in (side.path, *side.factor_files.values()))
+        of_sides = (
+            path
+            for side in self.sides
+            for path in (side.path, *side.factor_files.values(), *side.label_files.values())
+        )
         return {path for path in (*of_sides, self.docids, *self.keep_files.values()) if path}
 
     def place(self, language: str, factor: str, line: int) -> str:
@@ -93,7 +97,11 @@ class ParallelFiles:
 
 
 def find_files(
-    folder: Path, name: str, pairs: Sequence[tuple[str, str]], columns: tuple[str, ...]
+    folder: Path,
+    name: str,
+    pairs: Sequence[tuple[str, str]],
+    columns: tuple[str, ...],
+    labels: tuple[str, ...] = (),
 ) -> list[ParallelFiles]:
     """The sets of files in `folder` that serve any of `pairs`. `columns` names the factors in use."""
     if not folder.is_dir():
@@ -119,7 +127,8 @@ def find_files(
                 if file in paths and split == "train"
             }
             docids = paths.get(f"{stem}.docids")
-            ordered = [sides[code] for code in sorted(sides)]
+            of_labels = label_files(stem, labels, paths)
+            ordered = [replace(sides[code], labels=labels, label_files=of_labels) for code in sorted(sides)]
             files = ParallelFiles(name, split, served, ordered, docids, stem=stem, keep_files=keep_files)
             found.append(files.serving(served))
     for split, stem in groups:
@@ -146,13 +155,10 @@ def list_folder(folder: Path, sets: Iterable[ParallelFiles]) -> tuple[list[str],
 
 def _by_plain_name(folder: Path, languages: set[str]) -> dict[str, Path]:
     paths: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        name = (path.stem if path.suffix in DECOMPRESSORS else path.name).lower()
+    for name, path in files_by_name(folder).items():
         for code in languages:  # Only a code that was asked for: `pt-BR` is a language, but `en-de` is not.
             name = re.sub(rf"(?<=\.){code.replace('_', '-')}(?=\.|$)", code, name)
-        # Where both are there, the plain file is the one that was unpacked, and perhaps edited since.
-        if not path.is_dir() and not name.startswith("."):
-            paths.setdefault(name, path)
+        paths.setdefault(name, path)
     return paths
 
 

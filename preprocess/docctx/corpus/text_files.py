@@ -11,8 +11,9 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from docctx.core.limits import MAX_SENTENCE_CHARACTERS, too_long
-from docctx.core.lines import DECOMPRESSORS, read_lines
+from docctx.core.lines import DECOMPRESSORS, plain_name, read_lines
 from docctx.corpus import READERS
+from docctx.corpus.labels import label_files
 from docctx.document import Sentence, Span, clean_line
 from docctx.errors import InputError
 
@@ -78,6 +79,10 @@ class TextFile:
     """By factor name, a file with one value for each space-separated word."""
     columns: tuple[str, ...] = ()
     """The factors of a `word|factor` file, in order."""
+    labels: tuple[str, ...] = ()
+    """The labels to read, where the file itself has a column or a field of that name."""
+    label_files: Mapping[str, Path] = field(default_factory=dict)
+    """By label, a file with one value for each line or document. It overrides a column."""
 
     @property
     def name(self) -> str:
@@ -178,27 +183,46 @@ def _with_factor(lines: Iterator[Line], name: str, path: Path, text_name: str) -
             yield Line(document, text, sentence)
 
 
-def input_file(language: str, path: Path | None, format: str | None, columns: tuple[str, ...]) -> TextFile:
-    """A file named on the command line, with the files `PATH.FACTOR` beside it."""
+def input_file(
+    language: str,
+    path: Path | None,
+    format: str | None,
+    columns: tuple[str, ...],
+    labels: tuple[str, ...] = (),
+) -> TextFile:
+    """A file named on the command line, with the files `PATH.FACTOR` and `STEM.LABEL` beside it."""
     if path is None:
         return TextFile(language, None, format or "text", columns=columns)
     plain = path.with_suffix("") if path.suffix in DECOMPRESSORS else path
     beside = {name: Path(f"{plain}.{name}") for name in columns}
     factor_files = {name: file for name, file in beside.items() if file.is_file()}
-    return TextFile(
-        language, path, format or formats_by_ending().get(plain.suffix.lower(), "text"), factor_files, columns
-    )
+    format = format or formats_by_ending().get(plain.suffix.lower(), "text")
+    beside = files_by_name(path.parent) if labels and path.is_file() else {}
+    of_labels = label_files(_stem(path, language) or plain.stem, labels, beside)
+    return TextFile(language, path, format, factor_files, columns, labels, of_labels)
+
+
+def files_by_name(folder: Path) -> dict[str, Path]:
+    """The files that are not hidden, by their names in lower case and without compression."""
+    paths = (path for path in sorted(folder.iterdir(), reverse=True) if not path.is_dir())
+    # Where both are there, the plain file is the one that was unpacked, and perhaps edited since.
+    return dict(sorted({plain_name(p).lower(): p for p in paths if not p.name.startswith(".")}.items()))
+
+
+def _stem(path: Path, language: str) -> str | None:
+    """`test` for `test.en`."""
+    endings = "|".join(map(re.escape, [*formats_by_ending(), *DECOMPRESSORS]))
+    named = re.fullmatch(rf"(.+)\.{language.replace('_', '[-_]')}(?:{endings})*", path.name, re.IGNORECASE)
+    return named[1] if named else None
 
 
 def docids_beside(file: TextFile) -> Path | None:
     """`test.docids` for `test.en`, so that a file of a corpus has the documents that docctx-prepare saw."""
     if file.path is None:
         return None
-    endings = "|".join(map(re.escape, [*formats_by_ending(), *DECOMPRESSORS]))
-    language = file.language.replace("_", "[-_]")
-    named = re.fullmatch(rf"(.+)\.{language}(?:{endings})*", file.path.name, re.IGNORECASE)
+    stem = _stem(file.path, file.language)
     for ending in ("", *DECOMPRESSORS):
-        if named and (path := file.path.with_name(f"{named[1]}.docids{ending}")).is_file():
+        if stem and (path := file.path.with_name(f"{stem}.docids{ending}")).is_file():
             logger.info("documents are those of %s", path)
             return path
     return None

@@ -66,7 +66,8 @@ class Bitext:
 
 
 def pairs_of(files: ParallelFiles) -> Iterator[TextPair]:
-    for _, _, (source, target) in read_rows(files.sides, files.docids):
+    for row in read_rows(files.sides, files.docids):
+        source, target = row.lines
         if target is not PAST_END:  # A blank line past the end of the other file.
             yield source.text, target.text
 

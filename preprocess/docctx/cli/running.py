@@ -78,9 +78,14 @@ def replace_closed_streams() -> None:
 
 
 def print_lines(lines: Sequence[str]) -> None:
+    print_bytes("\n".join(lines).encode() + b"\n")
+
+
+def print_bytes(data: bytes) -> None:
     """Flushed, and named on failure, so that a file which is being written beside them is not blamed."""
     try:
-        print(*lines, sep="\n", flush=True)
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
     except OSError as error:
         error.filename = "standard output"
         raise

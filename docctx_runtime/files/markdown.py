@@ -50,8 +50,8 @@ MARGIN = re.compile(r"\n[ \t>]*")
 """What the lines of a quotation or a list begin with."""
 SURROUNDINGS = {"TableCell": ("| ", " |\n|-|"), "Heading": ("# ", ""), "UnderlinedHeading": ("", "\n=")}
 """What makes the parser read text as it does in such a block."""
-WITHOUT_PIPES = ("TableCell", "UnderlinedHeading")
-"""Some parsers take an underlined heading that has one for a table."""
+PIPES = {"TableCell": r"\|", "UnderlinedHeading": "&#124;"}
+"""Some parsers take an underlined heading for a table if it has one, even with a backslash."""
 LONGEST_ELEMENT = 1000
 """In events. The end tag of a `<code>` is looked for only so far."""
 
@@ -80,7 +80,7 @@ SPELLINGS = (
     Spelling(SPECIAL, "as they were"),
     Spelling(SPECIAL, "asterisks"),
     Spelling(SPECIAL, "html"),
-    Spelling(re.compile(f"[{re.escape(string.punctuation)}]"), "html"),
+    Spelling(re.compile(f"[{re.escape(string.punctuation.replace('|', ''))}]"), "html"),
 )
 
 
@@ -326,8 +326,7 @@ def _spelt(content: Content, block: str, spelling: Spelling, with_margins: bool 
                 text = OPENS_BLOCK.sub(r"\1\\", text)
             if begins_line:  # An indented line would be code.
                 text = re.sub(r"\A\s", lambda space: f"&#{ord(space[0])};", text)
-            is_escaped = spelling.special.match("|")
-            parts.append(text.replace("|", r"\|") if block in WITHOUT_PIPES and not is_escaped else text)
+            parts.append(text.replace("|", PIPES.get(block, "|")))
         elif item.key in STYLES and spelling.marks == "html":
             parts.append(f"<{'/' * (item.kind is Kind.CLOSE)}{STYLES[item.key]}>")
         elif item.key in STYLES and spelling.marks == "asterisks":

@@ -118,7 +118,8 @@ def test_a_field_is_written_back_whole():
 
 
 def test_tables_text_boxes_notes_headers_and_descriptions_are_one_document():
-    box = f"<w:r><w:drawing><docPr descr='photo'/><w:txbxContent>{paragraph(run('box'))}</w:txbxContent></w:drawing></w:r>"
+    box = f"<docPr descr='photo'/><w:txbxContent>{paragraph(run('box'))}</w:txbxContent>"
+    box = f"<w:r><w:drawing>{box}</w:drawing></w:r>"
     body = f"<w:tbl><w:tr><w:tc>{paragraph(run('cell'))}</w:tc></w:tr></w:tbl>{paragraph(run('text'), box)}"
     others = {name: paragraph(run(name)) for name in ("header", "footer", "footnotes")}
     styles = '<w:lang w:val="en-US"/><w:lang w:val="de-DE"/>'

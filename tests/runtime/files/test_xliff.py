@@ -6,15 +6,16 @@ from docctx.errors import InputError
 from docctx_runtime.files.translating import translate_bytes
 from file_translators import Scripted, Shouting, seen, translated
 
+NAMESPACE = "urn:oasis:names:tc:xliff:document"
 MARKED = '<target state="needs-review-translation" state-qualifier="mt-suggestion">'
 
 
 def first(body, languages='source-language="en-US"'):
-    return f'<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2"><file {languages}>{body}</file></xliff>'
+    return f'<xliff xmlns="{NAMESPACE}:1.2" version="1.2"><file {languages}>{body}</file></xliff>'
 
 
 def second(body):
-    return f'<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.1" srcLang="en"><file>{body}</file></xliff>'
+    return f'<xliff xmlns="{NAMESPACE}:2.0" version="2.1" srcLang="en"><file>{body}</file></xliff>'
 
 
 def unit(source, rest="", attributes=""):

@@ -63,6 +63,7 @@ setup(
         "tomotopy>=0.13",
         "tqdm>=4.60",
         "transformers>=5,<6",
+        "xopen>=2.1,<3",
         "turbohtml>=1.17,<2",
     ],
     extras_require={

@@ -158,12 +158,12 @@ def translated(translator: "Translator", job: Job, args: Namespace) -> Iterator[
 
     if job.format == TEXT:
         yield from _translated_lines(translator, job, args)
-    elif args.json:
-        yield from map(
-            _json_line, json_records(translator, read_bytes(job.path), job.format, job.name, args.nbest)
-        )
+        return
+    file = read_bytes(job.path, job.format), job.format, job.name
+    if args.json:
+        yield from map(_json_line, json_records(translator, *file, args.nbest))
     else:
-        yield translate_bytes(translator, read_bytes(job.path), job.format, job.name)
+        yield translate_bytes(translator, *file)
 
 
 def _translated_lines(translator: "Translator", job: Job, args: Namespace) -> Iterator[bytes]:

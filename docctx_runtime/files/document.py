@@ -13,7 +13,6 @@ from docctx.document import BYTE_ORDER_MARK
 from docctx.errors import InputError
 from docctx_runtime.files.paragraph import Paragraph
 
-MAX_FILE_BYTES = 200_000_000
 RIGHT_TO_LEFT_SCRIPTS = {"Adlm", "Arab", "Hebr", "Nkoo", "Rohg", "Syrc", "Thaa"}
 LINE_END = re.compile(r"\r\r?\n|\r|\n")
 """A file that was converted to CRLF twice has two carriage returns."""

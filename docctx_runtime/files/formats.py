@@ -21,18 +21,20 @@ class Format(NamedTuple):
     endings: tuple[str, ...] = ()
     first_lines: str = ""
     """A pattern for one of the first lines of such a file, which no text to translate would have."""
+    megabytes: int = 50
+    """The most that such a file may have. It is held in memory, and takes many times its size."""
 
 
 FORMATS = {
     "wrapped": Format("wrapped_text:WrappedText"),
-    "vtt": Format("subtitles:WebVtt", (".vtt", ".webvtt"), r"WEBVTT\b"),
-    "srt": Format("subtitles:SubRip", (".srt",), r"\d+:\d\d:\d\d[,.]\d+ *--> *\d"),
+    "vtt": Format("subtitles:WebVtt", (".vtt", ".webvtt"), r"WEBVTT\b", 10),
+    "srt": Format("subtitles:SubRip", (".srt",), r"\d+:\d\d:\d\d[,.]\d+ *--> *\d", 10),
     "html": Format("html:HtmlPage", (".html", ".htm", ".xhtml"), r"(?i)<!doctype html|<html[ >]"),
     "markdown": Format("markdown:Markdown", (".md", ".markdown", ".mdown")),
     "xliff": Format(
         "xliff:Xliff", (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), r"(<\?xml.*)?<xliff\b"
     ),
-    "docx": Format("docx:WordDocument", (".docx", ".docm", ".dotx")),
+    "docx": Format("docx:WordDocument", (".docx", ".docm", ".dotx"), megabytes=200),
 }
 NAMES = (TEXT, *FORMATS)
 CONVERTIBLE = {

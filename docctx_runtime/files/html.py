@@ -11,6 +11,7 @@ from operator import itemgetter
 import turbohtml
 from turbohtml import Element, Token, TokenType
 
+from docctx.core.limits import ORDINARY_CHARACTERS
 from docctx.core.xml import MAX_DEPTH
 from docctx_runtime.files.document import Edit, File, edited
 from docctx_runtime.files.paragraph import LETTER, LINK, Code, Content, Kind, Paragraph, plain_text
@@ -221,7 +222,8 @@ class Markup:
             if is_translated:
                 run.append(item)
             elif verbatim:
-                verbatim.markup, verbatim.text = (verbatim.markup[0], end), verbatim.text + plain_text([item])
+                verbatim.markup = verbatim.markup[0], end
+                verbatim.text = (verbatim.text + plain_text([item]))[:ORDINARY_CHARACTERS]
             else:
                 run.append(Code(Kind.VERBATIM, (start, end), text=plain_text([item])))
         self._add_run(run, run_start, offsets[-1], line)

@@ -4,7 +4,7 @@ import re
 import string
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import pyromark
@@ -229,7 +229,9 @@ class Markdown:
             return [opening, *self._content(inside, block), closing]
         description = Paragraph(self._content(inside, block), self._line(event.start))
         self.paragraphs.append(description)
-        return [Code(Kind.OBJECT, lambda: f"![{self._written(description, block, SPELLINGS[1:])}{tail}")]
+        return [
+            Code(Kind.OBJECT, cache(lambda: f"![{self._written(description, block, SPELLINGS[1:])}{tail}"))
+        ]
 
     def _written(self, paragraph: Paragraph, block: str, spellings: Sequence[Spelling] = SPELLINGS) -> str:
         """In the plainest spelling that the parser reads as it reads the safest one."""

@@ -11,7 +11,7 @@ from docctx_runtime.files.turns import Character, Cue, Style, Turns, plain
 
 TIME = r"((?:\d+:)?\d+:\d+(?:[,.]\d+)?)(?::\d+)?"
 TIMING = re.compile(rf"^[ \t\ufeff]*-?{TIME}[ \t]*-->[ \t]*-?{TIME}.*\n?", re.MULTILINE)
-BAD_TIMING = re.compile(r"^.*\d:\d\d.*(?:->|[–—]>).*\d|^[ \t]*(?:\d+:\d\d:\d\d[,.]\d+\b.*){2}", re.MULTILINE)
+BAD_TIMING = re.compile(r".*-->.*\d:\d|\W*\d[\d:,. ]{8,}\S{0,3}>|\s*(?:\d+:\d\d:\d\d[,.]\d+\b.*){2}")
 NEXT_NUMBER = re.compile(r"(?:^[ \t\ufeff]*\d+[ \t]*\n|(?<=\n\n)[ \t]*\d+\s*\n)\Z", re.MULTILINE)
 ENTITY = re.compile(r"&(?:amp|lt|gt|nbsp|quot|apos|#\d+);")
 
@@ -24,7 +24,7 @@ SWITCH = re.compile(r"\{\\([ibus])([01])\}")
 READING = re.compile(r"<rt\b[^<>]*>[^<]*(?:</rt>)?|</?ruby\b[^<>]*>")
 """Ruby gives the pronunciation of words that the translation does not have."""
 WORD_JOINER = "\u2060"
-MAX_CUE_CHARACTERS, MAX_STYLES = 20_000, 32
+MAX_CUE_CHARACTERS, MAX_STYLES = 5_000, 32
 
 
 class SubRip:

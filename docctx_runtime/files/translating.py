@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from docctx.core.limits import MAX_DOCUMENT_CHARACTERS, MAX_SENTENCE_CHARACTERS
 from docctx.core.lines import decode_lines, opened
-from docctx_runtime.files.document import MAX_FILE_BYTES, Document, File
+from docctx_runtime.files.document import Document, File
 from docctx_runtime.files.formats import FORMATS, TEXT, format_of, refusing_markup
 from docctx_runtime.files.output import check_output, output_file
 from docctx_runtime.stages.segment import Translation, Unit
 
 if TYPE_CHECKING:
     from docctx_runtime.translator import Translator
+
+MEGABYTE = 1_000_000
 
 
 class UnitTranslator(Protocol):
@@ -54,7 +56,7 @@ def translate_file(
     check_output(output, [path], chosen)
     with output_file(output) as stream:
         if chosen != TEXT:
-            stream.write(translate_bytes(translator, read_bytes(path), chosen, str(path)))
+            stream.write(translate_bytes(translator, read_bytes(path, chosen), chosen, str(path)))
             return
         rows = translator.read(path)
         for translation in translator.translate_rows(rows if format else refusing_markup(rows, str(path))):
@@ -63,8 +65,8 @@ def translate_file(
 
 def read_document(translator: UnitTranslator, data: bytes, format: str, name: str) -> Document:
     file = File(data, name, translator.source, translator.target)
-    if len(data) > MAX_FILE_BYTES:
-        raise file.error(f"has over {MAX_FILE_BYTES:,} bytes, the most for a structured file; split it")
+    if len(data) > (limit := FORMATS[format].megabytes) * MEGABYTE:
+        raise file.error(f"has over {limit} MB, the most for {format}; split it")
     document: Document = resolve_name(f"{__package__}.{FORMATS[format].document}")(file)
     total = 0
     for paragraph in document.paragraphs:
@@ -112,7 +114,7 @@ def _translated_lines(translator: UnitTranslator, data: bytes, name: str) -> Ite
         )
 
 
-def read_bytes(path: Path | None) -> bytes:
+def read_bytes(path: Path | None, format: str) -> bytes:
     """Of a file, plain or compressed, or of standard input, up to the first byte past the limit."""
     with opened(path) as stream:
-        return stream.read(MAX_FILE_BYTES + 1)
+        return stream.read(FORMATS[format].megabytes * MEGABYTE + 1)

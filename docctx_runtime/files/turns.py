@@ -140,6 +140,10 @@ class Turns:
         first, last = WORD.search(after), before.split()[-1]
         if not first or not first[0].istitle() or (last.islower() and len(last) <= 3):
             return False
+        if (
+            last.istitle() and len(first[0]) > 4
+        ):  # Likelier a name, such as `Sunday Times`, than `The` or `This`.
+            return False
         return self._usage[first[0].lower()] > self._usage[first[0]]
 
     def _own(self, turn: Turn) -> list[Character]:

@@ -19,9 +19,9 @@ UNTRANSLATED = ("new", "needs-translation", "initial")
 OPENING, CLOSING = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 PAIRED = ("g", "pc", "mrk")
 LINE_BREAKS = ("lb", "x-br", "xlf:lb")
-MEANT_BREAK = re.compile(r"(\s*\n[ \t]*\n\s*|[ \t]*\n(?![ \t]))")
+MEANT_BREAK = re.compile(r"(\n[ \t]*\n\s*|\n(?![ \t]))")
 """A new line that is indented is taken for the layout of the XML."""
-ANY_BREAK = re.compile(r"((?<!\s)\s*[\n\t]\s*)")
+ANY_BREAK = re.compile(r"((?<!\s)[ ]*[\n\t]\s*)")
 
 
 class Segment(NamedTuple):

@@ -83,6 +83,10 @@ def test_line_ends_and_the_byte_order_mark_stay():
     assert translated("\ufeff# é\r\n\r\nb\r\n", "markdown") == "\ufeff# É\r\n\r\nB\r\n"
 
 
+def test_pictures_within_pictures_are_each_written_once():
+    assert translated("![a " * 40 + "b" + "](C)" * 40, "markdown") == "![A " * 40 + "B" + "](C)" * 40
+
+
 def test_deep_nesting_is_refused():
     with pytest.raises(InputError, match="line 3: is nested over 256"):
         translated("a\n\n" + ">" * 300 + " b", "markdown")

@@ -34,6 +34,8 @@ def srt(*cues, seconds=2):
         (["Chapter seven", "The cat saw the dog."], ["Chapter seven", "The cat saw the dog."]),
         (["<i>We are</i>\n<i>far from</i>", "the <b>old</b> town."], ["We are far from the [old] town."]),
         ([r"{\an8}It is {\i1}very{\i0} late."], ["It is [very] late."]),
+        (["He read the Sunday", "Times many times."], ["He read the Sunday Times many times."]),
+        (["Meet at 10:30 -> room 5"], ["Meet at 10:30 -> room 5"]),
         (["WE WENT TO", "THE SHOP."], ["WE WENT TO THE SHOP."]),
         (["1 < 2, and <sighs> he & I"], ["1 < 2, and <sighs> he & I"]),
     ],
@@ -143,7 +145,7 @@ NOTE a note
         (srt("A.").encode(), "vtt", "--format srt"),
         (srt("A.", "B.").replace("04,000 -->", "04,000 ->").encode(), "srt", "line 6: cannot read the times"),
         (srt("A.").encode("utf-16-le"), "srt", "save it as UTF-8"),
-        (srt("a" * 20_001).encode(), "srt", "line 3: a cue has over 20,000"),
+        (srt("a" * 5001).encode(), "srt", "line 3: a cue has over 5,000"),
     ],
     ids=range(5),
 )

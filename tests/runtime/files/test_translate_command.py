@@ -114,13 +114,13 @@ def test_a_warning_names_the_line_of_the_file(translator, caplog):
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        ("MAX_FILE_BYTES", "has over 10 bytes"),
+        ("MEGABYTE", "has over 50 MB"),
         ("MAX_SENTENCE_CHARACTERS", "line 1: a paragraph has over 10"),
         ("MAX_DOCUMENT_CHARACTERS", "has 21 characters of text"),
     ],
 )
 def test_a_file_past_a_limit_is_refused_before_any_of_it_is_translated(limit, message, monkeypatch):
-    monkeypatch.setattr(translating, limit, 10)
+    monkeypatch.setattr(translating, limit, 0 if limit == "MEGABYTE" else 10)
     with pytest.raises(InputError, match=message):
         translate_bytes(translator := Shouting(), LINE.encode(), "markdown")
     assert not translator.documents

@@ -9,9 +9,9 @@ from docctx.core.languages import base_language
 from docctx.core.limits import batch_cost
 from docctx.corpus.documents import Row, read_rows
 from docctx.corpus.folder import ParallelFiles
-from docctx.corpus.text_files import Line, TextFile
+from docctx.corpus.text_files import Line, TextFile, input_file
 from docctx.document import Sentence
-from docctx.errors import InputError
+from docctx.errors import InputError, OptionError
 
 CHUNK = 250
 
@@ -70,6 +70,19 @@ class AlignedText:
     def source_rows(self) -> Iterator[Row]:
         for row, sentence in zip(self.rows, self.sources(), strict=True):
             yield Row(row.new_document, not sentence.text, (Line(None, sentence.text, sentence),), row.labels)
+
+
+def source_and_reference(
+    direction: tuple[str, str], source: Path, reference: Path | None, columns: tuple[str, ...] = ()
+) -> list[TextFile]:
+    """Without a `reference`, the first file holds both languages."""
+    sides = [
+        input_file(direction[0], source, None, columns),
+        input_file(direction[1], reference or source, None, ()),
+    ]
+    if not reference and not sides[0].reader.languages_in:
+        raise OptionError(f"{source} holds one language; name the file of references after it")
+    return sides
 
 
 def chunks(*sides: Sequence[str]) -> Iterator[list[Sequence[str]]]:

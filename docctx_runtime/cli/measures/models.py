@@ -10,6 +10,8 @@ from docctx_runtime.cli.arguments import add_docids_argument, add_items_argument
 from docctx_runtime.cli.measures import Figures, Measure
 from docctx_runtime.stages import BARE
 
+REFERENCE = "not needed if SOURCE holds both languages, as a TMX does"
+
 
 def _add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a folder written by docctx-export")
@@ -72,13 +74,13 @@ def reliance_command(parser: ArgumentParser) -> Measure:
     """Measure whether a model uses each annotation, by shuffling it."""
     _add_model_arguments(parser)
     parser.add_argument("source", type=Path, metavar="SOURCE")
-    parser.add_argument("reference", type=Path, metavar="REFERENCE")
+    parser.add_argument("reference", nargs="?", type=Path, metavar="REFERENCE", help=REFERENCE)
     add_docids_argument(parser)
 
     def measure(args: Namespace) -> Figures:
-        from docctx.corpus.text_files import docids_beside, input_file
+        from docctx.corpus.text_files import docids_beside
         from docctx_runtime.evaluation.reliance import reliance
-        from docctx_runtime.evaluation.testset import AlignedText
+        from docctx_runtime.evaluation.testset import AlignedText, source_and_reference
         from docctx_runtime.translator import Translator
 
         translator = Translator(args.model, args.source_lang, args.target_lang)
@@ -87,9 +89,9 @@ def reliance_command(parser: ArgumentParser) -> Measure:
             raise OptionError(
                 f"{args.model} reads no annotation, so there is nothing to shuffle; give another model"
             )
-        source = input_file(translator.source, args.source, None, translator.preprocessor.factor_columns)
+        direction, columns = (translator.source, translator.target), translator.preprocessor.factor_columns
+        source, reference = source_and_reference(direction, args.source, args.reference, columns)
         pipeline.check_source(source)
-        reference = input_file(translator.target, args.reference, None, ())
         return reliance(
             translator, AlignedText.read([source, reference], args.docids or docids_beside(source))
         )
@@ -101,20 +103,20 @@ def robustness_command(parser: ArgumentParser) -> Measure:
     """Measure how a model copes with paragraphs, typography, things to copy and short lines."""
     _add_model_arguments(parser)
     parser.add_argument("source", type=Path, metavar="SOURCE", help="one sentence a line")
-    parser.add_argument("reference", type=Path, metavar="REFERENCE")
+    parser.add_argument("reference", nargs="?", type=Path, metavar="REFERENCE", help=REFERENCE)
     add_docids_argument(parser)
     parser.add_argument("--bare", action="store_true", help=BARE)
     parser.add_argument("--lines", type=positive, metavar="N", help="use only the first N lines")
 
     def measure(args: Namespace) -> Figures:
-        from docctx.corpus.text_files import docids_beside, input_file
+        from docctx.corpus.text_files import docids_beside
         from docctx_runtime.evaluation.robustness import robustness
-        from docctx_runtime.evaluation.testset import AlignedText
+        from docctx_runtime.evaluation.testset import AlignedText, source_and_reference
         from docctx_runtime.translator import Translator
 
         translator = Translator(args.model, args.source_lang, args.target_lang, bare=args.bare)
-        source = input_file(translator.source, args.source, None, ())
-        reference = input_file(translator.target, args.reference, None, ())
+        direction = translator.source, translator.target
+        source, reference = source_and_reference(direction, args.source, args.reference)
         text = AlignedText.read([source, reference], args.docids or docids_beside(source))
         _hide_line_warnings()
         return robustness(translator, AlignedText(text.rows[: args.lines]))

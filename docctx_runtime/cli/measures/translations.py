@@ -2,7 +2,9 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from docctx.cli.arguments import add_direction_arguments
 from docctx.core.languages import language_code
@@ -15,6 +17,9 @@ from docctx_runtime.cli.arguments import (
 )
 from docctx_runtime.cli.measures import Figures, Measure
 from docctx_runtime.cli.tables import as_text
+
+if TYPE_CHECKING:
+    from docctx.corpus.text_files import TextFile
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +47,12 @@ def score_command(parser: ArgumentParser) -> Measure:
         count = len(args.reference)
         sides = [input_file(target, path, None, ()) for path in (*args.reference, args.output)]
         sides += [input_file(target, args.baseline, None, ())] if args.baseline else []
+        if not args.source and _has_source(sides[0], source):
+            args.source = sides[0].path
         sides += [input_file(source, args.source, None, ())] if args.source else []
+        if args.source and sides[-1].reader.units:
+            both = (source, target)
+            sides = [replace(side, together=both) if side.path == args.source else side for side in sides]
         text = AlignedText.read(
             sides, args.docids or docids_beside(sides[0]) or (args.source and docids_beside(sides[-1]))
         )
@@ -56,6 +66,17 @@ def score_command(parser: ArgumentParser) -> Measure:
         return figures
 
     return measure
+
+
+def _has_source(reference: "TextFile", source: str) -> bool:
+    """Whether the references come with their source, as in a TMX or a table."""
+    reader, both = reference.reader, (source, reference.language)
+    if (
+        not (reader.units and reader.languages_in and reference.path and reference.is_file)
+        or len(set(both)) < 2
+    ):
+        return False
+    return reader.languages_in(reference.path, both).issuperset(both)
 
 
 def consistency_command(parser: ArgumentParser) -> Measure:

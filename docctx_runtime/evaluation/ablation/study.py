@@ -110,11 +110,14 @@ class Study:
         columns = tuple(dict.fromkeys(every))
         tests: dict[str, Test] = {}
         for folder in folders:
+            named = {"dev": "valid"}.get(split, split)
+            # In a folder, a file whose name gives no split is training text.
+            unnamed = "train" if folder.is_dir() else named
             found = [
                 (files, source, target)
-                for files in find_files(folder, "", pairs, columns)
+                for files in find_files(folder, "", pairs, columns, unnamed=unnamed)
                 for source, target in files.pairs
-                if files.split == {"dev": "valid"}.get(split, split) and target in files.targets
+                if files.split == named and target in files.targets
             ]
             if not found:
                 raise InputError(

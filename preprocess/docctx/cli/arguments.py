@@ -15,6 +15,10 @@ def positive(typed: str) -> int:
     return int(typed)
 
 
+def whole(typed: str) -> int:
+    return 0 if typed == "0" else positive(typed)
+
+
 def add_annotation_options(parser: ArgumentParser) -> Any:
     group = parser.add_argument_group("annotation")
     for declared in fields(AnnotationOptions):
@@ -69,7 +73,7 @@ def add_input_arguments(parser: ArgumentParser, several: bool = False) -> None:
     parser.add_argument(
         "--input-format",
         choices=READERS,
-        help="default: by the file's ending (.factored, .conllu, .sgm, .xml), else text",
+        help="default: by the file's ending (.factored, .conllu, .sgm, .tmx, .tsv, ...), else text",
     )
 
 

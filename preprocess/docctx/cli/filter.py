@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from docctx.cli.arguments import positive
+from docctx.cli.arguments import positive, whole
 from docctx.cli.running import command
 from docctx.core.tsv import write_row
 from docctx.divergence.options import DOUBT, NETWORK_SIZES, SAMPLES, ScoringOptions, TrainingOptions
@@ -150,10 +150,6 @@ def probability(typed: str) -> float:
     return float(typed)
 
 
-def whole(typed: str) -> int:
-    return 0 if typed == "0" else positive(typed)
-
-
 SUBCOMMANDS = {"score": score_command, "select": select_command, "train": train_command}
 
 
@@ -163,7 +159,11 @@ def main(argv: Sequence[str] | None) -> None:
     subparsers = parser.add_subparsers(required=True, metavar="|".join(SUBCOMMANDS))
     for name, declare in SUBCOMMANDS.items():
         subparser = subparsers.add_parser(name, help=declare.__doc__, description=declare.__doc__)
-        subparser.add_argument("first", metavar="SRC|CORPUS", help="the source file, or a corpus folder")
+        subparser.add_argument(
+            "first",
+            metavar="SRC|CORPUS",
+            help="the source file, a corpus folder, or a file of both languages",
+        )
         subparser.add_argument("second", nargs="?", metavar="TGT", help="the target file")
         subparser.add_argument("-s", "--source-lang", required=True, metavar="LANG")
         subparser.add_argument("-t", "--target-lang", required=True, metavar="LANG")

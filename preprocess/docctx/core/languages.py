@@ -69,6 +69,55 @@ def as_spelt_in(code: str, known: Collection[str]) -> str:
     return other if _resolve(other) == _resolve(code) else code
 
 
+def varieties_of(code: str, known: Collection[str]) -> list[str]:
+    """The known codes that can stand for `code`, best first: `fr_fr` and then `fr_ca` for `fr`.
+
+    Another script or another region cannot: neither `zh_tw` for `zh`, nor `pt_pt` for `pt_br`.
+    """
+    ours = _resolve(code)
+    fitting = [
+        other
+        for other in sorted(known)
+        if (theirs := _resolve(other))[:2] == ours[:2] and len({ours.region, theirs.region} - {None}) < 2
+    ]
+    return sorted(
+        fitting,
+        key=lambda other: (_resolve(other) != ours, _resolve(other).region not in (None, _home(code))),
+    )
+
+
+def _home(code: str) -> str | None:
+    from langcodes import Language
+
+    with suppress(ValueError):
+        return Language.get(base_language(code)).maximize().territory
+    return None
+
+
+def pair_in_name(name: str, wanted: Collection[str]) -> tuple[str, str] | None:
+    """`("de", "en")` for `europarl-v10.de-en.tsv`. At least one must be wanted, or `my-tm` would be a pair."""
+    from langcodes import tag_is_valid
+
+    bases = set(map(base_language, wanted))
+    code = r"[a-z]{2,3}(?:_[a-z]{2,4})?"
+    patterns = rf"({code})-({code})", r"([a-z]{2,3})_([a-z]{2,3})"
+    found = [pair for p in patterns for pair in re.findall(rf"(?<![a-z])(?={p}(?![a-z]))", name.lower())]
+    fit = {
+        pair: sum(base_language(code) in bases for code in pair)
+        for pair in found
+        if all(code in wanted or (tag_is_valid(code) and len(base_language(code)) == 2) for code in pair)
+    }
+    return max((pair for pair in fit if fit[pair]), key=fit.__getitem__, default=None)
+
+
+@lru_cache(maxsize=64)
+def identify(text: str) -> str:
+    """The language that the text seems to be in."""
+    from py3langid import classify
+
+    return classify(text)[0]
+
+
 def parse_pairs(typed: str) -> list[tuple[str, str]]:
     """The directions in `en-de,de-en`, in order and without repeats."""
     pairs = []

@@ -1,20 +1,20 @@
 """The one place where users' bytes become lines of text."""
 
-import gzip
-import lzma
+import re
 import sys
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from docctx.core.limits import MAX_LINE_BYTES
 from docctx.document import BYTE_ORDER_MARK
 from docctx.errors import InputError
 
-DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+DECOMPRESSORS = (".gz", ".xz", ".bz2", ".zst")
+"""The endings of compressed files."""
+CODEC_ERROR = re.compile("zlib|isal|lzma|zstd", re.IGNORECASE)
 
 
 def plain_name(path: Path) -> str:
@@ -36,20 +36,30 @@ def opened(path: Path | None) -> Iterator[BinaryIO]:
     """The bytes of a file, plain or compressed, or of standard input. A failure to read them names the place."""
     try:
         # A reader of its own: at exit, Python aborts if a thread is still waiting inside `sys.stdin`.
-        with (
-            DECOMPRESSORS.get(path.suffix, open)(path, "rb")
-            if path
-            else open(sys.stdin.fileno(), "rb", closefd=False)
-        ) as stream:
-            yield stream
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be decompressed ({error}); fetch or compress it again") from None
+        with path.open("rb") if path else open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+            if path and path.suffix in DECOMPRESSORS:
+                yield from _decompressed(stream, path)
+            else:
+                yield stream
     except OSError as error:
         if path is None:
             raise InputError(
                 "standard input is closed or cannot be read; name a file, or pipe text in"
             ) from None
         raise InputError(f"{path}: {error.strerror}; check the path") from None
+
+
+def _decompressed(stream: BinaryIO, path: Path) -> Iterator[BinaryIO]:
+    from xopen import xopen
+
+    try:
+        with xopen(stream, "rb", threads=0, format=path.suffix[1:]) as unpacked:
+            yield unpacked
+    except Exception as error:
+        # Each codec has an exception of its own, and bzip2's is a bare OSError.
+        if not isinstance(error, EOFError | OSError) and not CODEC_ERROR.search(repr(type(error))):
+            raise
+        raise InputError(f"{path}: cannot be decompressed ({error}); fetch or compress it again") from None
 
 
 def decode_lines(stream: BinaryIO, name: str, of_sentences: bool = False) -> Iterator[str]:

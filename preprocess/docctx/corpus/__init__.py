@@ -6,5 +6,10 @@ READERS = {
     "conllu": "docctx.corpus.annotated:CONLLU",
     "talks": "docctx.corpus.markup:TALKS",
     "sgml": "docctx.corpus.markup:SGML",
+    "tmx": "docctx.corpus.memories:TMX",
+    "xliff": "docctx.corpus.memories:XLIFF",
+    "tsv": "docctx.corpus.tables:TSV",
+    "csv": "docctx.corpus.tables:CSV",
+    "jsonl": "docctx.corpus.tables:JSON_LINES",
 }
 """Where each format's reader is, by its name in `--input-format`. The first that recognises a file name reads it."""

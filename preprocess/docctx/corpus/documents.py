@@ -1,37 +1,24 @@
 """Reading the files of a corpus side by side, finding its documents, and gathering those into blocks."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from itertools import islice, repeat, zip_longest
+from itertools import islice, repeat, tee, zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from docctx.core.limits import MAX_DOCUMENT_CHARACTERS, MAX_DOCUMENT_LINES
 from docctx.core.passage import Block, Passage
-from docctx.corpus.labels import with_label
-from docctx.corpus.text_files import Line, TextFile
+from docctx.corpus.labels import with_fields, with_label
+from docctx.corpus.text_files import NO_LABELS, Line, Row, TextFile
 from docctx.document import Sentence
 from docctx.errors import BackendError, InputError
 
 BLOCK_LINES, BLOCK_CHARACTERS = 1000, 1_000_000
 """A block of documents, the unit of work and of caching, ends with the document that reaches either size."""
-NO_LABELS: Mapping[str, str] = {}
 PAST_END = Line(None, "")
 """This very object stands where a file has ended and another still has blank lines."""
-
-
-class Row(NamedTuple):
-    """The same line of each file of a corpus."""
-
-    new_document: str | None
-    """The id of the document that begins here, or None if none does. It is empty where the corpus has no ids."""
-    is_blank: bool
-    """Whether the line is empty in every file."""
-    lines: tuple[Line, ...]
-    labels: Mapping[str, str] = NO_LABELS
-    """By name, the values that this line has, such as its speaker."""
 
 
 # Twice as quick as `Row(...)`, which runs Python code.
@@ -43,20 +30,48 @@ def read_rows(sides: Sequence[TextFile], docids: Path | TextFile | None = None) 
 
     The labels are those of the first side.
     """
+    sides = _together(sides)
     rows = _side_by_side(sides, docids)
+    if sides[0].labels and sides[0].is_file and (units := sides[0].reader.units):
+        rows = with_fields(rows, (unit.labels for unit in units(sides[0])))
     for name, path in sides[0].label_files.items():
         rows = with_label(rows, name, path, sides[0].name)
     return rows
+
+
+def _together(sides: Sequence[TextFile]) -> list[TextFile]:
+    """A file that is given for several sides is read for all their languages at once."""
+    return [
+        replace(
+            side, together=tuple(dict.fromkeys(other.language for other in sides if other.path == side.path))
+        )
+        if side.reader.units and not side.together
+        else side
+        for side in sides
+    ]
+
+
+def _streams(files: Sequence[TextFile]) -> list[Iterator[Line]]:
+    """A file of several languages is parsed once."""
+    keys = [(file.path, file.format, file.together) for file in files]
+    shared = {
+        key: list(tee(file.reader.units(file), keys.count(key)))
+        for key, file in dict(zip(keys, files, strict=True)).items()
+        if file.reader.units
+    }
+    return [
+        file.read(shared[key].pop() if key in shared else None) for key, file in zip(keys, files, strict=True)
+    ]
 
 
 def _side_by_side(sides: Sequence[TextFile], docids: Path | TextFile | None) -> Iterator[Row]:
     files = list(sides)
     if docids:
         files.append(docids if isinstance(docids, TextFile) else TextFile("", docids))
-    streams = [file.read() for file in files]
+    streams = _streams(files)
     # Ids come from the docids file, else from the first side whose format has them.
     naming = len(sides) if docids else next((n for n, side in enumerate(sides) if side.has_ids), 0)
-    must_agree = []
+    must_agree, may_return = [], files[naming].reader.is_memory
     if not docids and sides[naming].reader.ids_must_agree:
         must_agree = [n for n, side in enumerate(sides) if side.reader.ids_must_agree and n != naming]
     current, after_blank, first_odd_blank = None, True, 0
@@ -92,7 +107,7 @@ def _side_by_side(sides: Sequence[TextFile], docids: Path | TextFile | None) -> 
                         f"{sides[naming].place(number)} is in document {name!r} but {sides[other].place(number)} "
                         f"is in {lines[other].document_id!r}; give both the same documents, in one order"
                     )
-            if name != current:
+            if name != current and not may_return:
                 seen.add(name, files[naming], number)
             yield _make_row(
                 ((name or "") if after_blank or name != current else None, False, lines, NO_LABELS)
@@ -103,7 +118,13 @@ def _side_by_side(sides: Sequence[TextFile], docids: Path | TextFile | None) -> 
 def has_document_marks(sides: Sequence[TextFile], docids: Path | None, max_lines: int | None = None) -> bool:
     """Whether there are ids, or a blank line with text before and after it."""
     naming = next((side for side in sides if side.has_ids), None)
-    if docids or (naming and naming.mentions(naming.reader.document_mark)):
+    if docids:
+        return True
+    if naming and naming.reader.units:
+        has_ids = any(line.document_id for line in islice(naming.read(), 1))
+        if has_ids or naming.reader.is_memory:
+            return has_ids
+    elif naming and naming.mentions(naming.reader.document_mark):
         return True
     if not naming and all(line.text for line in islice(sides[0].read(), max_lines)):
         return False  # Quicker than reading every side.
@@ -121,6 +142,27 @@ def without_trailing_blanks(rows: Iterable[Row]) -> Iterator[Row]:
             yield from repeat(blank, blanks)
             blanks = 0
         yield row
+
+
+def rows_within(rows: Iterator[Row], stretches: Sequence[range]) -> Iterator[Row]:
+    """`stretches` are in order, and each begins a document."""
+    position = 0
+    for lines in stretches:
+        yield from islice(rows, lines.start - position, lines.stop - position)
+        position = lines.stop
+
+
+def rows_blanked(rows: Iterator[Row], stretches: Sequence[range]) -> Iterator[Row]:
+    """With blank rows for those in `stretches`, so that the others keep their numbers."""
+    position = 0
+    for lines in stretches:
+        yield from islice(rows, lines.start - position)
+        for row in islice(rows, len(lines)):
+            yield Row(None, True, (Line(None, ""),) * len(row.lines))
+        position = lines.stop
+    for row in islice(rows, 1):  # The rest of a document that was cut is a document.
+        yield row if row.is_blank else row._replace(new_document=row.new_document or "")
+    yield from rows
 
 
 class _SeenIds:

@@ -1,36 +1,31 @@
 """Labels of a line or a document, such as its speaker, from files beside the text."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from docctx.core.lines import plain_name, read_lines
+from docctx.corpus.text_files import Row
 from docctx.document import clean_line
 from docctx.errors import InputError
-
-if TYPE_CHECKING:
-    from docctx.corpus.documents import Row
 
 NO_VALUE = ("", "-")
 
 
-def label_files(stem: str, names: Iterable[str], paths: Mapping[str, Path]) -> dict[str, Path]:
-    """Among `paths`, which are by lower-case name, those like `train.speaker` or `train.speakers.tsv`."""
-    return {
-        name: paths[file]
-        for name in names
-        for ending in ("s.tsv", ".tsv", "s", "")  # The last that is there is kept.
-        if (file := f"{stem}.{name}{ending}".lower()) in paths
-    }
-
-
-def with_label(rows: Iterator["Row"], name: str, path: Path, text_name: str) -> Iterator["Row"]:
+def with_label(rows: Iterator[Row], name: str, path: Path, text_name: str) -> Iterator[Row]:
     by_document = plain_name(path).lower().endswith(".tsv")
     for row, value in (_of_documents if by_document else _of_lines)(rows, path, text_name):
         yield row if row.is_blank or value in NO_VALUE else row._replace(labels={**row.labels, name: value})
 
 
-def _of_lines(rows: Iterator["Row"], path: Path, text_name: str) -> Iterator[tuple["Row", str]]:
+def with_fields(rows: Iterator[Row], fields: Iterable[Mapping[str, str]]) -> Iterator[Row]:
+    """The labels that a table or a memory has beside its text."""
+    for row, labels in zip(rows, chain(fields, repeat({})), strict=False):
+        given = {name: value for name, value in labels.items() if value not in NO_VALUE}
+        yield row if row.is_blank else row._replace(labels=given)
+
+
+def _of_lines(rows: Iterator[Row], path: Path, text_name: str) -> Iterator[tuple[Row, str]]:
     values = map(clean_line, read_lines(path, of_sentences=True))
     given = lines = 0
     for lines, row in enumerate(rows, 1):
@@ -50,7 +45,7 @@ def _of_lines(rows: Iterator["Row"], path: Path, text_name: str) -> Iterator[tup
     )
 
 
-def _of_documents(rows: Iterator["Row"], path: Path, text_name: str) -> Iterator[tuple["Row", str]]:
+def _of_documents(rows: Iterator[Row], path: Path, text_name: str) -> Iterator[tuple[Row, str]]:
     values: dict[str, str] = {}
     for number, line in enumerate(read_lines(path, of_sentences=True), 1):
         document, value, *more = (*map(clean_line, line.split("\t")), "")

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, repeat, zip_longest
@@ -13,12 +13,12 @@ from typing import NamedTuple
 from docctx.core.limits import MAX_SENTENCE_CHARACTERS, too_long
 from docctx.core.lines import DECOMPRESSORS, plain_name, read_lines
 from docctx.corpus import READERS
-from docctx.corpus.labels import label_files
 from docctx.document import Sentence, Span, clean_line
 from docctx.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+NO_LABELS: Mapping[str, str] = {}
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -30,6 +30,28 @@ class Line(NamedTuple):
     text: str
     annotated: Sentence | None = None
     """The text with the words and layers that the file gives, if it gives any."""
+
+
+class Row(NamedTuple):
+    """The same line of each file of a corpus."""
+
+    new_document: str | None
+    """The id of the document that begins here, or None if none does. It is empty where the corpus has no ids."""
+    is_blank: bool
+    """Whether the line is empty in every file."""
+    lines: tuple[Line, ...]
+    labels: Mapping[str, str] = NO_LABELS
+    """By name, the values that this line has, such as its speaker."""
+
+
+class Unit(NamedTuple):
+    """A sentence and its translations, in a file that holds several languages."""
+
+    line: int
+    document: str | None
+    texts: Sequence[str]
+    """In the order of `TextFile.languages_read`."""
+    labels: Mapping[str, str]
 
 
 # Twice as quick as `Line(...)`, which runs Python code.
@@ -55,8 +77,12 @@ class Reader:
     """Whether translations in this format must have the same document ids."""
     line_numbers: Callable[[Path, str], Iterator[int]] | None = None
     """From a path and a language, where each `Line` begins in the file, if there are other lines in between."""
-    languages_in: Callable[[Path, Collection[str]], set[str]] | None = None
+    languages_in: Callable[[Path, Sequence[str]], set[str]] | None = None
     """For a file whose name has no language: the languages in it, spelt as in the given codes."""
+    units: Callable[["TextFile"], Iterator[Unit]] | None = None
+    """For a format that holds several languages, a way to read them all in one pass."""
+    is_memory: bool = False
+    """A translation memory gives only units that have all the languages read, and a document may come back."""
 
 
 def reader_of(format: str) -> Reader:
@@ -83,6 +109,12 @@ class TextFile:
     """The labels to read, where the file itself has a column or a field of that name."""
     label_files: Mapping[str, Path] = field(default_factory=dict)
     """By label, a file with one value for each line or document. It overrides a column."""
+    together: tuple[str, ...] = ()
+    """Of a file that holds several languages, all those that are read, with the source first."""
+
+    @property
+    def languages_read(self) -> tuple[str, ...]:
+        return self.together or (self.language,)
 
     @property
     def name(self) -> str:
@@ -94,7 +126,7 @@ class TextFile:
 
     @property
     def has_ids(self) -> bool:
-        return bool(self.reader.document_mark)
+        return bool(self.reader.document_mark or self.reader.units)
 
     @property
     def is_file(self) -> bool:
@@ -104,15 +136,17 @@ class TextFile:
     @property
     def unit(self) -> str:
         """What the file has one of for each sentence. Markup has other lines between its segments."""
-        return "segment" if self.reader.line_numbers else "line"
+        return "segment" if self.reader.line_numbers or self.reader.units else "line"
 
     def position(self, number: int) -> str:
         """Where the `Line` with this number is, for a message. Markup is read again to find that."""
-        if self.reader.line_numbers and self.path and self.is_file:
+        numbers: Iterable[int] = ()
+        if self.reader.units and self.is_file:
+            numbers = (unit.line for unit in self.reader.units(self))
+        elif self.reader.line_numbers and self.path and self.is_file:
             numbers = self.reader.line_numbers(self.path, self.language)
-            if found := next(islice(numbers, number - 1, None), None):
-                return f"line {found:,}"
-        return f"{self.unit} {number:,}"
+        found = next(islice(numbers, number - 1, None), None)
+        return f"line {found:,}" if found else f"{self.unit} {number:,}"
 
     def place(self, number: int) -> str:
         return f"{self.name}, {self.position(number)}"
@@ -121,8 +155,13 @@ class TextFile:
         """Whether the file has this anywhere. A pipe cannot be read ahead, so there the answer is no."""
         return self.is_file and any(map(re.compile(pattern, re.IGNORECASE).search, read_lines(self.path)))
 
-    def read(self) -> Iterator[Line]:
-        lines = self._within_limit(self.reader.read(self))
+    def lines_of(self, units: Iterable[Unit]) -> Iterator[Line]:
+        index = self.languages_read.index(self.language)
+        return (_make_line((unit.document, unit.texts[index], None)) for unit in units)
+
+    def read(self, units: Iterable[Unit] | None = None) -> Iterator[Line]:
+        """`units` are this file's, where its other languages are being read too."""
+        lines = self._within_limit(self.reader.read(self) if units is None else self.lines_of(units))
         for name, path in self.factor_files.items():
             lines = _with_factor(lines, name, path, self.name)
         return lines
@@ -146,7 +185,7 @@ class GivenLines(TextFile):
     def name(self) -> str:
         return self.label
 
-    def read(self) -> Iterator[Line]:
+    def read(self, units: Iterable[Unit] | None = None) -> Iterator[Line]:
         for number, line in enumerate(self._within_limit(self._given()), 1):
             if SURROGATE.search(line.text):
                 raise InputError(f"{self.place(number)}: has bytes that are not UTF-8 text; convert them")
@@ -207,6 +246,16 @@ def files_by_name(folder: Path) -> dict[str, Path]:
     paths = (path for path in sorted(folder.iterdir(), reverse=True) if not path.is_dir())
     # Where both are there, the plain file is the one that was unpacked, and perhaps edited since.
     return dict(sorted({plain_name(p).lower(): p for p in paths if not p.name.startswith(".")}.items()))
+
+
+def label_files(stem: str, names: Iterable[str], paths: Mapping[str, Path]) -> dict[str, Path]:
+    """Among `paths`, which are by lower-case name, those like `train.speaker` or `train.speakers.tsv`."""
+    return {
+        name: paths[file]
+        for name in names
+        for ending in ("s.tsv", ".tsv", "s", "")  # The last that is there is kept.
+        if (file := f"{stem}.{name}{ending}".lower()) in paths
+    }
 
 
 def _stem(path: Path, language: str) -> str | None:

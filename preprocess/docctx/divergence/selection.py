@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from docctx.core.lines import DECOMPRESSORS, read_lines
+from docctx.core.lines import plain_name, read_lines
 from docctx.core.storage import INVENTORY, output_folder
 from docctx.corpus.keep import keep_file_names
 from docctx.divergence.bitext import Bitext, Location, pairs_of
@@ -158,19 +158,11 @@ def _copy_corpus(bitext: Bitext, folder: Path) -> None:
         copies = {
             path.name: path
             for path in bitext.folder.iterdir()
-            if path.is_file() and path.name.lower().removesuffix(_compression(path)) not in stale
+            if path.is_file() and plain_name(path).lower() not in stale
         }
     else:
-        (files,) = bitext.sets
-        given = {"docids": files.docids} | {
-            side.language + next(iter(side.reader.endings), ""): side.path for side in files.sides
-        }
-        copies = {f"train.{ending}{_compression(path)}": path for ending, path in given.items() if path}
+        copies = bitext.copies
     for name, path in copies.items():
         # `copyfile` would blame the original for a full disk.
         with path.open("rb") as original, (folder / name).open("wb") as copy:
             shutil.copyfileobj(original, copy)
-
-
-def _compression(path: Path) -> str:
-    return path.suffix if path.suffix in DECOMPRESSORS else ""

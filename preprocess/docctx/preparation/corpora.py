@@ -9,6 +9,7 @@ from pathlib import Path
 from docctx.annotation.pipeline import Pipeline
 from docctx.annotator import Rendering
 from docctx.core.languages import language_code
+from docctx.core.lines import plain_name
 from docctx.corpus.folder import ParallelFiles, find_files, list_folder
 from docctx.encoding.databin import goes_both_ways
 from docctx.errors import InputError, OptionError
@@ -67,9 +68,16 @@ def find_corpora(
     return corpora
 
 
+def corpus_name(location: Path) -> str:
+    """A folder's name, or `memory` for `memory.tmx.gz`."""
+    if not location.is_file():
+        return location.resolve().name
+    return Path(plain_name(location)).stem
+
+
 def corpus_names(folders: Sequence[Path]) -> list[str]:
     """Those of the folders, with a number for one that is taken."""
-    names = [folder.resolve().name for folder in folders]
+    names = [corpus_name(folder) for folder in folders]
     counts = (names[: place + 1].count(name) for place, name in enumerate(names))
     return [name + f"-{count}" * (count > 1) for name, count in zip(names, counts, strict=True)]
 
@@ -77,7 +85,7 @@ def corpus_names(folders: Sequence[Path]) -> list[str]:
 def _parse(typed: Location) -> tuple[Path, list[str]]:
     """The folder and the synthetic languages in `DIR[:LANG,...]`. A folder's own name may have a colon."""
     folder, _, languages = os.fspath(typed).rpartition(":")
-    if Path(typed).is_dir() or not folder or not Path(folder).is_dir():
+    if Path(typed).exists() or not folder or not Path(folder).exists():
         return Path(typed), []
     return Path(folder), [language_code(code) for code in languages.replace(",", " ").split()]
 

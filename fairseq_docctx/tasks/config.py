@@ -63,6 +63,7 @@ class TranslationConfig(FairseqDataclass):
     finetune_from_model: OptionalText = II("checkpoint.finetune_from_model")
     save_dir: str = II("checkpoint.save_dir")
     train_subset: str = II("dataset.train_subset")
+    disable_validation: bool = II("dataset.disable_validation")
     max_tokens: OptionalNumber = II("dataset.max_tokens")
     ddp_backend: str = II("distributed_training.ddp_backend")
     fp16: bool = II("common.fp16")

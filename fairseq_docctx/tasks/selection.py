@@ -123,10 +123,17 @@ def _learnable(
     limits = [
         min(limit, cfg.max_tokens or limit) for limit in (cfg.max_source_positions, cfg.max_target_positions)
     ]
+    # What docctx-prepare held out for validation is trained on where there is no validation.
+    returned = [
+        stored for stored in databin.sets if stored.held_out and split == "train" and cfg.disable_validation
+    ]
     bitexts = [
         replace(Bitext.load(databin, stored, *pair), lines=databin.kept_lines(stored, *pair))
         for pair in directions
-        for stored in databin.find(split, *pair)
+        for stored in (
+            *databin.find(split, *pair),
+            *(each for each in returned if "-".join(pair) in each.pairs),
+        )
     ]
     for bitext in bitexts:
         bitext.keep_learnable(*limits)

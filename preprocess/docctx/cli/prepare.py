@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from docctx.cli.arguments import add_annotation_arguments, annotation_options, positive, worker_count
+from docctx.cli.arguments import add_annotation_arguments, annotation_options, positive, whole, worker_count
 from docctx.cli.running import command
 from docctx.errors import OptionError
 
@@ -18,10 +18,14 @@ def main(argv: Sequence[str] | None) -> None:
         prog="docctx-prepare", description="Annotate and encode corpora for fairseq-train."
     )
     add_folders = partial(parser.add_argument, action="append", default=[])
-    add_folders("--corpus", metavar="DIR", help="a folder of train, dev and test files; repeatable")
+    add_folders(
+        "--corpus",
+        metavar="PATH",
+        help="a folder of train, dev and test files, or one file such as a TMX; repeatable",
+    )
     add_folders(
         "--back-translated",
-        metavar="DIR[:LANG]",
+        metavar="PATH[:LANG]",
         help="a corpus whose LANG side is machine output (default: the source side of --pairs); repeatable",
     )
     parser.add_argument("--pairs", required=True, metavar="en-de,de-en", help="the directions")
@@ -43,6 +47,12 @@ def main(argv: Sequence[str] | None) -> None:
         metavar="N|NAME=N,...",
         help="read only the first lines of each training set",
     )
+    parser.add_argument(
+        "--hold-out",
+        type=whole,
+        metavar="N",
+        help="training pairs to make a dev set of, where there is none (default: 5%%, at most 1000)",
+    )
     add_annotation_arguments(parser)
     args = parser.parse_args(argv)
     if not args.corpus + args.back_translated:
@@ -63,6 +73,7 @@ def main(argv: Sequence[str] | None) -> None:
         like=args.like,
         sentencepiece_model=args.sentencepiece_model,
         max_lines=args.max_lines,
+        hold_out=args.hold_out,
         workers=worker_count(args, options),
         dask=args.dask,
         **sizes,

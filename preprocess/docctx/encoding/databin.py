@@ -46,6 +46,8 @@ class StoredSet:
     back_translated: bool
     selected: list[str] = field(default_factory=list)
     """The pairs that have a keep file."""
+    held_out: bool = False
+    """Whether this dev set was taken from the training text."""
 
     def path(self, folder: Path, role: str, language: str, column: str) -> Path:
         return folder / "data" / f"{self.split}{self.number}.{language}.{role}.{column}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from docctx.annotation.cache import LayerCache
 from docctx.annotation.pipeline import Pipeline
@@ -20,7 +21,7 @@ from docctx.core.storage import cache_folder, output_folder
 from docctx.core.storage.model_dirs import vouch_for
 from docctx.core.workers import Workers, start_workers
 from docctx.corpus.folder import ParallelFiles
-from docctx.corpus.keep import read_keep_file
+from docctx.corpus.held_out import with_held_out
 from docctx.encoding.databin import LENGTH_TYPE, MANIFEST, StoredSet, id_type, write_manifest
 from docctx.encoding.origin import read_origin, write_origin
 from docctx.encoding.preprocessor import FOLDER, Preprocessor
@@ -51,6 +52,7 @@ def prepare(
     sentencepiece_model: Location | None = None,
     factor_min_count: int = 2,
     max_lines: int | str = "",
+    hold_out: int | None = None,
     workers: int = 1,
     dask: str | None = None,
 ) -> Summary:
@@ -77,7 +79,11 @@ def prepare(
         pipeline = Pipeline(options, folder / FOLDER)
         folders = find_corpora(corpora, back_translated, parse_pairs(pairs), pipeline, max_lines)
         with without_garbage_collection():
-            found = survey([files for corpus in folders for files in corpus.sets], pipeline, base)
+            found = survey(
+                with_held_out([files for corpus in folders for files in corpus.sets], hold_out),
+                pipeline,
+                base,
+            )
         sets = found.sets
         training = [
             (files, n) for files, n in zip(sets, found.lines, strict=True) if files.split == "train" and n
@@ -199,7 +205,7 @@ def _write_sets(
                 stored_sets.append(stored)
                 for pair, keep_file in zip(stored.selected, files.keep_files.values(), strict=True):
                     summary.deselected[files.corpus, pair] += _write_selection(
-                        jobs.folder, stored, pair, keep_file
+                        jobs.folder, stored, pair, files.kept(keep_file, count)
                     )
     write_manifest(jobs.folder, stored_sets)
 
@@ -215,6 +221,7 @@ def _describe(files: ParallelFiles, number: int, lines: int) -> StoredSet:
         targets=files.targets,
         back_translated=files.back_translated,
         selected=list(map("-".join, files.keep_files)),
+        held_out=files.split == "valid" and bool(files.held_out),
     )
 
 
@@ -228,9 +235,8 @@ def _append_block(folder: Path, stored: StoredSet, block: EncodedBlock, ids: str
         _append(stored.path(folder, "source", language, "own"), lengths, LENGTH_TYPE)
 
 
-def _write_selection(folder: Path, stored: StoredSet, pair: str, keep_file: Path) -> int:
+def _write_selection(folder: Path, stored: StoredSet, pair: str, kept: NDArray[np.bool_]) -> int:
     """Returns how many sentences it drops."""
-    kept = read_keep_file(keep_file, stored.lines, max_lines=stored.lines)
     _append(stored.path(folder, "pair", pair, "keep"), kept.view(np.uint8), "u1")
     has_text = np.fromfile(stored.path(folder, "source", pair.split("-")[0], "own"), LENGTH_TYPE) > 0
     return int((has_text & ~kept).sum())

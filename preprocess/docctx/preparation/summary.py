@@ -32,9 +32,12 @@ class Summary:
         """Training pairs that a keep file drops, by corpus and direction."""
         self.with_unknown: Counter[str] = Counter()
         """By target language, the training sentences with a character that the tokenizer lacks."""
+        self._held_out = 0
         self._first_lines: dict[tuple[str, str, str], list[int]] = defaultdict(list)
 
     def add(self, files: ParallelFiles, lines_before: int, block: EncodedBlock) -> None:
+        if files.held_out and files.split == "valid":
+            self._held_out += int(np.count_nonzero(block.targets[files.targets[0]].lengths))
         for language, tally in block.tallies.items():
             self.tallies[files.split, language].update(tally)
         for (language, name, value), line in block.unknown.items():
@@ -77,7 +80,11 @@ class Summary:
             yield f"left out of training: {count:,} {key[1]} pairs of {key[0]} that {key[2]} (lines {lines})"
         for (corpus, pair), count in (+self.deselected).items():
             yield f"left out of training: {count:,} {pair} pairs of {corpus} that a keep file makes context only"
-        if not self.left_out and not +self.deselected and any(split == "train" for split, _ in self.tallies):
+        if self._held_out:
+            yield f"left out of training: {self._held_out:,} pairs, which are held out as the dev set"
+        elif (
+            not self.left_out and not +self.deselected and any(split == "train" for split, _ in self.tallies)
+        ):
             all_read = not any(corpus.unread for corpus in self.corpora)
             yield "left out of training: " + (
                 "nothing" if all_read else "no pair of the files that were read"
@@ -89,7 +96,7 @@ def _files(corpus: Corpus) -> Iterator[str]:
     if corpus.unread:
         yield (
             f"not read in {corpus.folder}: {_names(corpus.unread)} (a file is read if it is named like "
-            "train.LANG, dev.LANG or test.LANG, and a direction in --pairs needs it)"
+            "train.LANG or as a published corpus, and --pairs needs it; give any other as a --corpus of its own)"
         )
 
 

@@ -16,7 +16,6 @@ from docctx.annotation.pipeline import Pipeline
 from docctx.core.passage import Block, Passage
 from docctx.core.progress import line_progress
 from docctx.corpus.folder import ParallelFiles
-from docctx.corpus.keep import read_keep_file
 from docctx.encoding.preprocessor import Preprocessor, reads_documents
 from docctx.errors import OptionError
 from docctx.preparation.inheritance import with_base_documents
@@ -149,7 +148,7 @@ def _read(files: ParallelFiles, found: Survey, crosses_lines: bool, advance: Cal
                 if not found.documents.get(pair := f"{source}-{target}"):
                     found.documents[pair] = files.has_documents and _has_context(block[source])
     for path in set(files.keep_files.values()):
-        read_keep_file(path, lines, files.max_lines)
+        files.kept(path, lines)
     return lines
 
 

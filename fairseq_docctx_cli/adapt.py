@@ -28,8 +28,8 @@ def main(argv: Sequence[str] | None) -> None:
     add(
         "source", metavar="SOURCE", help="what docctx-import takes or wrote, or a --save-dir of fairseq-train"
     )
-    corpus = "a folder of parallel files, or of documents in the target language alone; repeatable"
-    add("--corpus", required=True, action="extend", nargs="+", type=Path, metavar="DIR", help=corpus)
+    corpus = "a folder or a file of parallel text, such as a TMX, or documents in the target language alone; repeatable"
+    add("--corpus", required=True, action="extend", nargs="+", type=Path, metavar="PATH", help=corpus)
     add("--pairs", required=True, metavar="en-fr,en-de", help="the directions")
     add("--destdir", required=True, type=Path, metavar="OUT", help="run the command again to resume")
     add("--minutes", type=_minutes, default=60.0, metavar="N", help="for the whole command (default: 60)")

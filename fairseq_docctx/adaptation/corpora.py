@@ -28,6 +28,15 @@ def read_corpora(
     return [files for folder, name in named for files in find_files(folder, name, pairs, factors)]
 
 
+def corpus_files(corpora: Sequence[Path], pairs: Sequence[Direction]) -> list[Path]:
+    """All that is in each folder, and for a corpus that is named by a file, what is read of it."""
+    found = []
+    for corpus in corpora:
+        sets = [] if corpus.is_dir() else target_only(corpus, pairs) or find_files(corpus, "", pairs, ())
+        found += sorted({*corpus.glob("[!.]*"), *(path for files in sets for path in files.paths)})
+    return [path for path in found if path.is_file()]
+
+
 def target_only(folder: Path, pairs: Sequence[Direction]) -> list[ParallelFiles]:
     """The training files of a folder that has text in a target language, but no parallel training text."""
     alone = dict.fromkeys((target, target) for _, target in pairs)

@@ -68,11 +68,6 @@ class Adaptation:
 
 def adapt(options: Adaptation, started: float | None = None) -> None:
     """`started` is the `time.monotonic()` from which the minutes count."""
-    for folder in options.corpora:
-        if not folder.is_dir():
-            raise InputError(
-                f"{folder} is not a folder; a corpus is a folder of files such as train.en, train.fr"
-            )
     pairs = parse_pairs(options.pairs)
     for folder in options.corpora:  # Before anything slow or lasting is done.
         if corpora.target_only(folder, pairs) and not options.reverse_model:
@@ -94,9 +89,7 @@ def _identity(options: Adaptation) -> str:
     parts: list[str | bytes] = [
         repr((models, parse_pairs(options.pairs), options.annotation, list(options.import_options)))
     ]
-    for path in (
-        path for folder in options.corpora for path in sorted(folder.glob("[!.]*")) if path.is_file()
-    ):
+    for path in corpora.corpus_files(options.corpora, parse_pairs(options.pairs)):
         with path.open("rb") as file:
             parts += [path.name, str(path.stat().st_size), file.read(1 << 20)]
     return digest(*parts)
@@ -264,6 +257,7 @@ class _Steps:
             *("docctx-prepare", *repeated("--corpus", parallel)),
             *repeated("--back-translated", list(map(":".join, synthetic.items()))),
             *("--pairs", self._options.pairs, "--destdir", self._folder / "bin", "--like", like),
+            *("--hold-out", 0),  # The shares already end before the lines that are held out.
             *("--max-lines", ",".join(f"{name}={count}" for name, count in shares.items())),
             *(word for name, value in typed.items() for word in (flag(name), value)),
         )

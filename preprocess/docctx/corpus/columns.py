@@ -20,7 +20,7 @@ FILLERS = re.compile(
 )
 NUMBER = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 IDENTIFIER = re.compile(r"[!-~]*[\d/_][!-~]*")
-IDENTIFIED_CHARACTERS = 5000
+IDENTIFIED_CHARACTERS, NO_LANGUAGE = 5000, "zxx"
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _languages_of(
     # Little text is often misjudged, and varieties and endings such as `src` cannot be identified.
     is_sure = seen[0] != seen[1] and min(map(len, samples)) >= 200 and not {"src", "tgt"} & set(wanted)
     if len(wanted) != 2 or len(known) == 2 or is_sure:
-        return found, False
+        return {code: index for code, index in found.items() if code != NO_LANGUAGE}, False
     left = iter(index for index in pair if index not in known.values())
     return {code: known[code] if code in known else next(left) for code in wanted}, True
 

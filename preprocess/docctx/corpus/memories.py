@@ -141,10 +141,10 @@ def _marked_segments(element: Element | None) -> dict[str, Element]:
 
 def _units(entries: Entries, file: TextFile) -> Iterator[Unit]:
     """The entries that have every language that is read, and a translation."""
-    wanted, written = file.languages_read, {}
+    wanted, written = file.languages_read, set[str]()
     kept = left_out = 0
     for line, codes, segments, fields in entries(file.path):
-        written[codes] = None
+        written.update(codes)
         found = [index for index in match_languages(wanted, codes) if index is not None]
         texts = [text_of(segments[index]) for index in found]
         is_translated = len(texts) > 1 or sum(bool(text_of(segment)) for segment in segments) > 1
@@ -155,7 +155,7 @@ def _units(entries: Entries, file: TextFile) -> Iterator[Unit]:
         document = next((value for name, value in fields.items() if DOCUMENT_FIELD.fullmatch(name)), None)
         yield Unit(line, document or None, texts, labels_among(fields, file.labels))
     if not kept:
-        has = sorted({code for codes in written for code in codes})
+        has = sorted(written)
         if len(has) == 1:
             raise InputError(f"{file.name} has text in {has[0]}, but no translations; give a translated file")
         raise lacks_languages(file.name, has, wanted)

@@ -158,6 +158,8 @@ def _open_json_lines(path: Path | None, wanted: tuple[str, ...]) -> Table:
     objects = _objects(path)
     sample = list(islice(objects, SAMPLE))
     names = list(dict.fromkeys(name for _, record in sample for name in record))
+    if not names:
+        raise InputError(f"{_name(path)} has no text; check the path")
     names.sort(
         key=lambda name: not name.startswith("translation.")
     )  # Its `id` is Indonesian, and the other is not.
@@ -171,7 +173,7 @@ def _open_json_lines(path: Path | None, wanted: tuple[str, ...]) -> Table:
                 text = record.get(name)
                 if not isinstance(text, str | None) or SURROGATE.search(text or "") or "\0" in (text or ""):
                     raise InputError(f"{_name(path)}, line {number:,}: {name} is not text; give one string")
-            if not record or any(record.get(name) is not None for name in texts) or len(texts) < 2:
+            if any(record.get(name) is not None for name in texts) or len(texts) < 2:
                 yield number, ["" if (value := record.get(name)) is None else str(value) for name in names]
 
     return Table(columns, records(), range(len(names) + 1))
@@ -188,6 +190,7 @@ def _units(open_table: Opener, file: TextFile) -> Iterator[Unit]:
         places += [f"documents in column {columns.document + 1}"] if columns.document is not None else []
         mention(f"{file.name} does not name its languages, and is read with {', '.join(places)}")
     labels, ragged = labels_among(columns.fields, file.labels), 0
+    has_blank_marks = columns.document is None and open_table is not _open_json_lines
     for line, cells in records:
         surplus = cells if len(cells) < widths.start else cells[widths[-1] :]
         if any(map(str.strip, surplus)):
@@ -199,6 +202,8 @@ def _units(open_table: Opener, file: TextFile) -> Iterator[Unit]:
             if ragged <= 5:
                 mention(f"{fault}, so the row has no translation", logging.WARNING)
             cells = [""] * min(texts) + [next(filter(None, cells[min(texts) :] + cells))]
+        if not has_blank_marks and not any(_cell(cells, index) for index in columns.texts.values()):
+            continue
         document = None if columns.document is None else _cell(cells, columns.document) or None
         values = {name: _cell(cells, index) for name, index in labels.items()}
         yield Unit(line, document, [_cell(cells, index) for index in texts], values)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
 from docctx.core.languages import varieties_of
 from docctx.corpus.text_files import Line, Reader, TextFile, Unit
 from docctx.errors import InputError
 
 logger = logging.getLogger(__name__)
+Value = TypeVar("Value")
 
 SAMPLE = 1000
 """The first units of a file show how it is laid out, and whether it has documents."""
@@ -71,6 +73,6 @@ def unit_reader(
     return Reader(lines, (), endings, languages_in=languages_in, units=units, is_memory=is_memory)
 
 
-def labels_among(fields: Mapping[str, str], names: Sequence[str]) -> dict[str, str]:
+def labels_among(fields: Mapping[str, Value], names: Sequence[str]) -> dict[str, Value]:
     """`fields` are by `field_name`."""
     return {name: fields[field_name(name)] for name in names if field_name(name) in fields}

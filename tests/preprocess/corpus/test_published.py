@@ -101,6 +101,8 @@ FORMS = [
         DOCUMENTS,
     ),
     ("sheet.en-fr.csv", table([("id", "target", "source"), *(("7", fr, en) for en, fr, _ in ROWS)]), ALONE),
+    ("gap.csv", table([("en", "fr", "doc"), ROWS[0], ("", "", ""), *ROWS[1:]]), DOCUMENTS),
+    ("gap.jsonl", json_lines({"en": en, "fr": fr} for en, fr in (ONE, ("", ""), TWO, THREE)) + " \n", ALONE),
     ("sheet.en_fr.csv", table([ONE, TWO, THREE]), ALONE),
     ("train.jsonl", json_lines({"id": 1, "translation": {"fr": fr, "en": en}} for en, fr, _ in ROWS), ALONE),
     ("train.json", json_lines({"en": en, "fr_FR": fr, "docid": name} for en, fr, name in ROWS), DOCUMENTS),

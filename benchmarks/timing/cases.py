@@ -60,6 +60,11 @@ def prepare(inputs, size):
     return "--corpus", inputs.corpus(size), "--pairs", "en-fr", "--destdir", inputs.folder / f"bin-{size}"
 
 
+@case("docctx-prepare", 20_000, "pairs", "from a TMX")
+def prepare_memory(inputs, size):
+    return "--corpus", inputs.memory(size), "--pairs", "en-fr", "--destdir", inputs.folder / f"tmx-bin-{size}"
+
+
 @case("docctx-prepare", 1000, "pairs", "gender, topics, synsets and context")
 def prepare_annotated(inputs, size):
     corpus = "--corpus", inputs.corpus(size), "--pairs", "en-fr"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count, cycle, islice
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 from comparison.corpora import count_lines, first_lines, write_lines
 from docctx.core.lines import read_lines
@@ -37,6 +38,14 @@ class Inputs:
         if (found := count_lines(folder / f"{split}.en")) < lines:
             raise SystemExit(f"error: europarl-enfr has {found:,} lines, not {lines:,}; lower --scale")
         return folder
+
+    def memory(self, lines: int) -> Path:
+        """The same text as a translation memory."""
+        sides = [read_lines(self.corpus(lines) / f"train.{ending}") for ending in ("docids", "en", "fr")]
+        variants = "".join(f'<tuv xml:lang="{code}"><seg>{{}}</seg></tuv>' for code in ("en", "fr"))
+        unit = f'<tu><prop type="x-document">{{}}</prop>{variants}</tu>'
+        units = [unit.format(*map(escape, row)) for row in zip(*sides, strict=True)]
+        return write_lines(self.folder / f"memory-{lines}.tmx", ["<tmx><body>", *units, "</body></tmx>"])
 
     def text(self, lines: int) -> list[object]:
         """The arguments for English documents."""

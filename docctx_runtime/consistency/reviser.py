@@ -187,14 +187,13 @@ class Reviser:
     def _report(self, state: DocumentState) -> None:
         for slot in state.slots:
             if slot.chosen.alignment.is_too_long:
-                logger.warning(
-                    "line %s is too long to align, and stays as it is", format(slot.segment.line, ",")
-                )
+                logger.warning("%s is too long to align, and stays as it is", slot.segment.place)
+        lines = {slot.segment.line: slot.segment for slot in state.slots}
         for change in state.changes(self._shown):
             if change.kind == "unplaced":
                 logger.warning(
-                    'line %s: "%s" could not be translated as "%s"',
-                    format(change.line, ","),
+                    '%s: "%s" could not be translated as "%s"',
+                    lines[change.line].place,
                     change.term,
                     change.after,
                 )

@@ -32,7 +32,7 @@ class WordDocument:
         self._parts = {name: self._parsed(name) for name in self._text_parts()}
         self._written: list[WordParagraph] = []
         self._descriptions: list[tuple[Element, str, Paragraph]] = []
-        copies = []
+        copies: list[WordParagraph] = []
         for tree in self._parts.values():
             root = tree.getroot()
             namespace = root.tag[: root.tag.find("}") + 1]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from docctx.core.lines import DECOMPRESSORS
+from docctx.core.lines import plain_name
 from docctx.errors import InputError, OptionError
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ CONVERTIBLE = {
 
 
 def ending_of(path: Path) -> str:
-    return (path.with_suffix("") if path.suffix in DECOMPRESSORS else path).suffix.lower()
+    return Path(plain_name(path)).suffix.lower()
 
 
 def format_by_ending(path: Path) -> str | None:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from docctx.core.lines import DECOMPRESSORS
 from docctx.core.storage import atomic_path
 from docctx.errors import OptionError
 from docctx_runtime.files.formats import format_by_ending
@@ -29,8 +28,10 @@ def check_output(output: Path, inputs: Iterable[Path], format: str | None) -> No
 @contextmanager
 def output_file(path: Path) -> Iterator[BinaryIO]:
     """It appears when the block has ended well. It is compressed if its name says so."""
+    from xopen import xopen
+
     with (
         atomic_path(path.resolve() if path.is_symlink() and path.parent != Path("/dev") else path) as partial,
-        DECOMPRESSORS.get(path.suffix, open)(partial, "wb") as stream,
+        xopen(partial, "wb", threads=0) as stream,
     ):
         yield stream

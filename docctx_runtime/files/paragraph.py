@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import accumulate, groupby, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from docctx_runtime.stages.segment import Tag, Translation, Unit
 from docctx_runtime.stages.tags import markup_order
@@ -304,7 +304,7 @@ class _Stretch:
         written = 0
         for offset, tag, is_opening in markup_order(translation.tags):
             content.append(translation.text[written:offset])
-            content += self._ends[tag.id][not is_opening]
+            content += self._ends[cast(int, tag.id)][not is_opening]
             written = tag.end if tag.is_opaque else max(written, offset)
         content.append(translation.text[written:])
         content = [

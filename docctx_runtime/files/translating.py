@@ -58,7 +58,7 @@ def translate_file(
         if chosen != TEXT:
             stream.write(translate_bytes(translator, read_bytes(path, chosen), chosen, str(path)))
             return
-        rows = translator.read(path)
+        rows = translator.read(path, format)
         for translation in translator.translate_rows(rows if format else refusing_markup(rows, str(path))):
             stream.write(f"{translation.text}\n".encode())
 

@@ -97,7 +97,7 @@ class WordParagraph:
         plainest = [
             one for one, length in lengths.items() if length and all(one <= other for other in lengths)
         ]
-        usual = plainest[0] if plainest else max(lengths, key=lengths.__getitem__, default=None)
+        usual = plainest[0] if plainest else max(lengths, key=lengths.__getitem__, default=frozenset())
         content: Content = []
         current, key = usual, None
         for item in [*items, Code(Kind.BREAK, [])]:

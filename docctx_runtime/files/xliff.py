@@ -221,8 +221,9 @@ def _fill(target: Element, content: Content) -> None:
         elif isinstance(markup, str) and last is not None:
             last.tail = (last.tail or "") + markup
         elif not isinstance(markup, _Around):
-            parents[-1].append(last := deepcopy(markup))
-            last.tail = None
+            copy: Element = deepcopy(markup)
+            copy.tail = None
+            parents[-1].append(last := copy)
         elif markup.element is None:
             last = parents.pop()
         else:

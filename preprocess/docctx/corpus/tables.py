@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -230,7 +231,8 @@ def _languages_in(open_table: Opener, path: Path, wanted: Sequence[str]) -> set[
 
 
 def _reader(open_table: Opener, *endings: str) -> Reader:
-    return unit_reader(partial(_units, open_table), endings, partial(_languages_in, open_table))
+    reader = unit_reader(partial(_units, open_table), endings, partial(_languages_in, open_table))
+    return replace(reader, is_guess=lambda path, wanted: open_table(path, tuple(wanted)).columns.is_guess)
 
 
 TSV = _reader(partial(_open_delimited, _tsv_records), ".tsv")

@@ -81,6 +81,8 @@ class Reader:
     """For a file whose name has no language: the languages in it, spelt as in the given codes."""
     units: Callable[["TextFile"], Iterator[Unit]] | None = None
     """For a format that holds several languages, a way to read them all in one pass."""
+    is_guess: Callable[[Path, Sequence[str]], bool] | None = None
+    """Whether only the order of the given codes says which languages a file has."""
     is_memory: bool = False
     """A translation memory gives only units that have all the languages read, and a document may come back."""
 

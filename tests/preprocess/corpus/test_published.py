@@ -142,6 +142,12 @@ def test_the_text_that_a_training_set_was_cut_from_is_not_read_with_it(tmp_path)
     assert [files.stem for files in sets] == ["train", "newsdev2014"]
 
 
+def test_a_table_of_unknown_languages_is_read_only_where_it_is_meant(tmp_path):
+    files = {"a.tmx": tmx({"en": "a", "fr": "b"}), "notes.tsv": "x\ty\n", "info.json": "{\n}"}
+    assert [each.stem for each in found(tmp_path, files)] == ["a"]
+    assert documents(*found(tmp_path, {}, at="notes.tsv")) == [[("x", "y")]]
+
+
 @pytest.mark.parametrize("ending", ["gz", "xz", "bz2", "zst"])
 def test_each_compression_is_read_and_damage_is_refused(tmp_path, ending):
     path = tmp_path / f"a.en-fr.tsv.{ending}"

@@ -142,6 +142,16 @@ def translate(inputs, size):
     return made(export, inputs), *inputs.text(size)
 
 
+@case("docctx-translate", 60, "paragraphs", "a web page", small=1)
+def translate_page(inputs, size):
+    return made(export, inputs), inputs.page(size)
+
+
+@case("docctx-translate", 60, "lines", "`--json`", small=1)
+def translate_as_json(inputs, size):
+    return made(export, inputs), "--json", *inputs.text(size)
+
+
 @case("docctx-translate", 60, "lines", "`--consistency`", small=1)
 def translate_consistently(inputs, size):
     return made(export_consistent, inputs), "--consistency", *inputs.text(size)

@@ -47,6 +47,12 @@ class Inputs:
         units = [unit.format(*map(escape, row)) for row in zip(*sides, strict=True)]
         return write_lines(self.folder / f"memory-{lines}.tmx", ["<tmx><body>", *units, "</body></tmx>"])
 
+    def page(self, lines: int) -> Path:
+        """The same text as a web page, with the first word of each paragraph in bold."""
+        text = read_lines(self.corpus(lines) / "train.en")
+        paragraphs = (re.sub(r"\S+", r"<p><b>\g<0></b>", escape(line), count=1) for line in text)
+        return write_lines(self.folder / f"page-{lines}.html", paragraphs)
+
     def text(self, lines: int) -> list[object]:
         """The arguments for English documents."""
         corpus = self.corpus(lines)

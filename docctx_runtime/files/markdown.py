@@ -39,7 +39,7 @@ INLINE = {
     "FootnoteReference",
 }
 FRONT_MATTER = re.compile(
-    r"(---|\+\+\+) *\n(?=[ \t]*(?:#|\[|[^\n:=]+[:=]))(?:.*\n)+?(?:\1|\.\.\.) *(?:\n|\Z)"
+    r"(---|\+\+\+) *\n(?=\s*[\w-]+:|[ \t]*(?:#|\[|[^\n:=]+[:=]))(?:.*\n)+?(?:\1|\.\.\.) *(?:\n|\Z)"
 )
 DIRECTIVE = re.compile(rb"(?::::|!!! |\?\?\?\+? |=== \"|\{[{%:].*\} *$|\[TOC\] *$|\[!\w+\]).*", re.MULTILINE)
 """A line that MkDocs, Docusaurus, Hugo, Jekyll or Obsidian reads, and that CommonMark takes for text."""
@@ -52,6 +52,7 @@ SURROUNDINGS = {"TableCell": ("| ", " |\n|-|"), "Heading": ("# ", ""), "Underlin
 """What makes the parser read text as it does in such a block."""
 PIPES = {"TableCell": r"\|", "UnderlinedHeading": "&#124;"}
 """Some parsers take an underlined heading for a table if it has one, even with a backslash."""
+VOID = {*html.EMPTY, "hr", "input", "meta", "link", "col", "area", "embed"}
 LONGEST_ELEMENT = 1000
 """In events. The end tag of a `<code>` is looked for only so far."""
 
@@ -92,9 +93,12 @@ class Markdown:
         body = text[len(self._front_matter) :]
         self._source = body.encode()
         self._line_starts = [found.end() for found in re.finditer(b"\n", self._source)]
+        self._end_tags = set(re.findall(rb"</\w+", self._source.lower()))
         self._labels = {_label(label) for label in pyromark.reference_definitions(body, options=OPTIONS)}
         self.paragraphs: list[Paragraph] = []
         self._edits: list[Edit] = []
+        self._left_open: list[str] = []
+        """A `<div translate="no">` may hold Markdown. This has its name, once for each such element that is open."""
         self._read(_events(pyromark.events_with_range(body, options=OPTIONS)))
 
     def write(self) -> bytes:
@@ -124,7 +128,7 @@ class Markdown:
                 continue
             if held and blocks[-1] == "HtmlBlock":
                 self._add_html([each for each in held if each.name == "Html"])
-            elif held and blocks[-1] != "CodeBlock":
+            elif held and blocks[-1] != "CodeBlock" and not self._left_open:
                 for prose in self._without_directives(held):
                     self._add_prose(prose, blocks[-1])
             held = []
@@ -135,8 +139,17 @@ class Markdown:
                 blocks.pop()
 
     def _add_html(self, lines: list[Event]) -> None:
-        markup = html.Markup("".join(line.value for line in lines), self._file, self._line(lines[0].start))
-        if markup.paragraphs:
+        text, is_left = "".join(line.value for line in lines), bool(self._left_open)
+        for token in turbohtml.tokenize(text):
+            is_same = self._left_open[:1] == [token.tag]
+            if is_same and token.type is turbohtml.TokenType.END_TAG:
+                self._left_open.pop()
+            elif is_same or (not self._left_open and _leaves_content(token)):
+                self._left_open.append(token.tag or "")
+        if not any(f"</{name}".encode() in self._end_tags for name in self._left_open[:1]):
+            self._left_open.clear()
+        markup = html.Markup(text, self._file, self._line(lines[0].start))
+        if markup.paragraphs and not is_left:
             self.paragraphs += markup.paragraphs
             margin = self._raw(lines[0].end, lines[1].start) if len(lines) > 1 else ""
             self._edits.append(
@@ -275,15 +288,19 @@ def _named(event: Any) -> tuple[str, Any]:
     return (event, None) if isinstance(event, str) else next(iter(event.items()))
 
 
+def _leaves_content(token: turbohtml.Token) -> bool:
+    """Whether it opens an element whose content is not translated."""
+    if token.type is not turbohtml.TokenType.START_TAG or token.self_closing or token.tag in VOID:
+        return False
+    is_marked = token.attr("translate") == "no" or "notranslate" in (token.attr("class") or "").split()
+    return is_marked or token.tag in html.VERBATIM or token.tag in html.LEFT_ALONE
+
+
 def _last_of(events: list[Event], first: int) -> int:
     """Where the span, or the element that is not translated, ends that begins at this event."""
     event, closing = events[first], ""
-    if event.name == "InlineHtml" and (token := next(turbohtml.tokenize(event.value))).attrs is not None:
-        is_left = token.attr("translate") == "no" or "notranslate" in (token.attr("class") or "").split()
-        if token.type is turbohtml.TokenType.START_TAG and (
-            is_left or token.tag in html.VERBATIM | html.LEFT_ALONE
-        ):
-            closing = f"</{token.tag}>"
+    if event.name == "InlineHtml" and _leaves_content(token := next(turbohtml.tokenize(event.value))):
+        closing = f"</{token.tag}>"
     depth = 0
     for index in range(first, min(len(events), first + LONGEST_ELEMENT) if closing else len(events)):
         depth += (events[index].edge == "Start") - (events[index].edge == "End")

@@ -35,6 +35,16 @@ fenced code
 >   <img alt="{}" src=a> {}
 > </p>
 
+<div translate="no"><div>
+
+Stays
+
+</div>
+
+Stays
+
+</div>
+
 [^n]: {}
 """
 

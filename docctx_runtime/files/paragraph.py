@@ -90,6 +90,10 @@ def plain_text(content: Content) -> str:
     )
 
 
+def _is_space(item: str | Code) -> bool:
+    return isinstance(item, str) and not item.strip()
+
+
 def _joined(content: Content) -> Content:
     joined: Content = []
     for is_text, group in groupby(content, lambda item: isinstance(item, str)):
@@ -271,24 +275,38 @@ class _Stretch:
         return Unit("".join(parts), tuple(tags))
 
     def _gap(self, left: int, right: int) -> _Gap:
+        before, after = self._words.get(left, ""), self._words.get(right, "")
+        items = [
+            (-1, before[len(before.rstrip()) :]),
+            *enumerate(self.content[left + 1 : right], left + 1),
+            (-1, after[: len(after) - len(after.lstrip())]),
+        ]
         closings: list[Content] = []
         openings: list[Content] = []
-        points: Content = []
-        before, after = self._words.get(left, ""), self._words.get(right, "")
-        space, clinging = before[len(before.rstrip()) :], 0
-        for index, item in enumerate(self.content[left + 1 : right], left + 1):
+        loose: Content = []
+        for index, item in items:
             if index > self._partners.get(index, index):
-                closings.append([*points, item])
-                points, clinging = [], 0
+                inside = max((n + 1 for n, each in enumerate(loose) if not _is_space(each)), default=0)
+                closings.append([*loose[:inside], item])
+                loose = loose[inside:]
             elif index in self._partners:
                 openings.append([item])
-            elif isinstance(item, Code) or item.strip():
-                (openings[-1] if openings else points).append(item)
-            if not space:
-                clinging = len(points)
-                space = text if (text := plain_text([item])).isspace() else ""
-        space = space or after[: len(after) - len(after.lstrip())]
-        return _Gap(closings, points[:clinging], space, points[clinging:], openings)
+            elif openings and (not _is_space(item) or any(len(each) > 1 for each in openings)):
+                openings[-1].append(item)
+            else:
+                loose.append(item)
+        space = plain_text([each for each in loose if _is_space(each)])
+        has_line = any(isinstance(item, Code) and item.kind is Kind.LINE for _, item in items)
+        # A space that stays in a pair, beside a point, must still keep two words apart for the model.
+        parts_words = before.rstrip()[-1:].isalnum() and after.lstrip()[:1].isalnum()
+        if has_line or (parts_words and any(item and _is_space(item) for _, item in items)):
+            space = space or " "
+        first = next((n for n, each in enumerate(loose) if plain_text([each]).isspace()), len(loose))
+        clinging, others = (
+            [each for each in side if not _is_space(each)]
+            for side in (loose[: first + 1], loose[first + 1 :])
+        )
+        return _Gap(closings, clinging, space, others, openings)
 
     def _close(self, tags: list[Tag], number: int, end: int, closing: Content) -> None:
         """A pair that holds only an opaque tag becomes a part of it."""

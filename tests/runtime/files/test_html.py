@@ -49,6 +49,12 @@ def test_tags_move_with_their_words_and_keep_their_spelling():
     )
 
 
+def test_an_icon_at_the_edge_of_a_link_keeps_its_space():
+    page = "See <a><i></i> this</a> or <a>that <i></i></a>."
+    assert seen(page, "html") == ["See [this] or [that]."]
+    assert translated(page, "html") == "SEE <a><i></i> THIS</a> OR <a>THAT <i></i></a>."
+
+
 def test_overlapping_tags_never_close_before_they_open():
     after = translated("a <b>b <i>c</b> d</i> e", "html", Scripted("un[2:] deux [0:trois [1:]x] quatre"))
     assert after == "un<b> deux <i>trois </b>x</i> quatre"

@@ -1,6 +1,7 @@
 """The annotation options, declared once for the command line, the manifest and the Python API."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, fields
 from math import isfinite
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 from docctx.errors import OptionError
 
 Number = TypeVar("Number", int, float)
+LAYER_NAMES = ("word", "context", "formality", "chains", "coref", "antecedent", "topic", "synset", "docids")
 
 
 def option(default: Any, help: str, **parser_settings: Any) -> Any:
@@ -43,6 +45,17 @@ def numbers_by_name(
     return numbers
 
 
+def parse_labels(typed: Iterable[str], formality: str | None = None) -> dict[str, str]:
+    """The values of --label, such as `speaker=f`, with that of --formality."""
+    labels = {}
+    for item in filter(None, map(str.strip, typed)):
+        name, _, value = (part.strip() for part in item.partition("="))
+        if not (name and value):
+            raise OptionError(f"--label {item}: write NAME=VALUE, such as speaker=f")
+        labels[name] = value
+    return labels | ({"formality": formality} if formality else {})
+
+
 @dataclass(frozen=True, kw_only=True)
 class AnnotationOptions:
     coref: str | None = option(
@@ -58,7 +71,16 @@ class AnnotationOptions:
     factors: tuple[str, ...] = option(
         (), "more factors: lemma, upos, or your own", type=comma_separated, metavar="NAME,..."
     )
-    context: int = option(0, "prepend the N previous source sentences", type=int, metavar="N")
+    context: int = option(0, "read the N previous source sentences", type=int, metavar="N")
+    target_context: int = option(
+        0, "read the N previous sentences and their translations", type=int, metavar="N"
+    )
+    formality: bool = option(
+        False, "learn to choose between formal and informal address", action="store_true"
+    )
+    labels: tuple[str, ...] = option(
+        (), "optional values for whole lines, from SPLIT.NAME", type=comma_separated, metavar="NAME,..."
+    )
     analyser: str = option(
         "lite", "what finds words, lemmas and parts of speech", choices=("lite", "spacy", "stanza")
     )
@@ -71,6 +93,12 @@ class AnnotationOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "factors", tuple(self.factors))
+        object.__setattr__(self, "labels", tuple(self.labels))
+        for name in self.labels:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+                raise OptionError(f"--labels {name!r}: a label's name has only letters, digits and _")
+            if name in (*LAYER_NAMES, *self.factors):
+                raise OptionError(f"--labels {name}: that name is in use already; choose another")
         object.__setattr__(self, "model_dir", self.model_dir and str(self.model_dir))
         for declared in fields(self):
             value, choices = getattr(self, declared.name), declared.metadata.get("choices")
@@ -79,3 +107,13 @@ class AnnotationOptions:
                 raise OptionError(f"{flag} must be one of {', '.join(choices)}, not {value!r}")
             if declared.type is int and value < 0:
                 raise OptionError(f"{flag} must be 0 or more, not {value}")
+
+    @property
+    def source_context(self) -> int:
+        """How many previous source sentences the model can read."""
+        return max(self.context, self.target_context)
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        """Formality is a label that training finds by itself."""
+        return (*self.labels, *["formality"] * self.formality)

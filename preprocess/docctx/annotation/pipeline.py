@@ -42,7 +42,9 @@ class Pipeline:
     @property
     def needs_documents(self) -> bool:
         by_line = (WordFactor, GivenFactor)
-        return bool(self.options.context) or not all(isinstance(a, by_line) for a in self.annotators.values())
+        return bool(self.options.source_context) or not all(
+            isinstance(a, by_line) for a in self.annotators.values()
+        )
 
     @property
     def reads_words(self) -> bool:

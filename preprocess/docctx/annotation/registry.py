@@ -16,7 +16,11 @@ def build_annotators(options: AnnotationOptions, folder: Path) -> list[Annotator
     """The annotators, in the order in which they run."""
     annotators: dict[str, Annotator] = {}
     for name, kind in _annotator_classes(options):
-        if name in annotators or name == "word" or (name == "context" and options.context):
+        if (
+            name in annotators
+            or name in ("word", *options.label_names)
+            or (name == "context" and options.source_context)
+        ):
             raise OptionError(f"--factors {name}: that name is in use already; choose another")
         annotators[name] = annotator = kind(options, folder / name)
         annotator.name = name
@@ -28,11 +32,13 @@ def build_annotators(options: AnnotationOptions, folder: Path) -> list[Annotator
 def _annotator_classes(options: AnnotationOptions) -> Iterator[tuple[str, type[Annotator]]]:
     if options.coref:
         from docctx.annotation.coref import find_resolver
-        from docctx.annotation.coref.gender import GenderAnnotator
+        from docctx.annotation.coref.gender import AntecedentAnnotator, GenderAnnotator
         from docctx.annotation.coref.heads import CorefAnnotator
 
         yield "chains", find_resolver(options.resolver)
         yield "coref", GenderAnnotator if options.coref == "gender" else CorefAnnotator
+        if options.coref == "gender" and options.target_context:
+            yield "antecedent", AntecedentAnnotator
     if options.topics:
         from docctx.annotation.topics.annotator import TopicAnnotator
 

@@ -63,5 +63,5 @@ def _write(documents: Iterator["Document"], language: str, pipeline: "Pipeline",
         sys.stdout.writelines(conllu.format_conllu(document, pipeline.renderings) for document in documents)
     else:
         for document in documents:
-            lines = notation.format_lines(document, pipeline.renderings, pipeline.options.context)
+            lines = notation.format_lines(document, pipeline.renderings, pipeline.options.source_context)
             sys.stdout.writelines(f"{line}\n" for line in lines)

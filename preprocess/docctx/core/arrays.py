@@ -42,6 +42,17 @@ class Sequences:
         lengths = self.lengths[lines] * wanted
         return Sequences.from_lengths(self.rows[ranges(self.offsets[lines], lengths)], lengths)
 
+    def keep(self, wanted: NDArray[np.bool_]) -> "Sequences":
+        """Only these rows."""
+        places = np.flatnonzero(wanted)
+        return Sequences(self.rows[places], np.searchsorted(places, self.offsets))
+
+    def line_maxima(self, values: Ids) -> Ids:
+        """For each line, the greatest of the `values` of its rows; 0 if it has none."""
+        maxima, filled = np.zeros(len(self), values.dtype), self.lengths > 0
+        maxima[filled] = np.maximum.reduceat(values, self.offsets[:-1][filled]) if len(values) else 0
+        return maxima
+
     def with_lines(self, replaced: Mapping[int, Ids]) -> "Sequences":
         """The same, but with other rows for some lines, which are given in order."""
         lengths, chunks, copied = self.lengths, [], 0

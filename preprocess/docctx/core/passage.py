@@ -1,7 +1,7 @@
 """Many documents at once, in columns: the form in which corpora are cached, sent to workers and encoded."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import accumulate, chain, pairwise
 
@@ -30,6 +30,8 @@ class Passage:
     ids: list[str]
     given: list[Sentence] | None = None
     """The lines with the words and layers that the input file had for them, if it had any."""
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By label, each line's value, which may be empty."""
 
     @classmethod
     def of(cls, language: str, documents: Sequence[Document]) -> "Passage":

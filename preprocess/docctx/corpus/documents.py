@@ -248,9 +248,11 @@ def into_blocks(
 def _as_block(sides: Sequence[TextFile], rows: Sequence[Row]) -> Block:
     starts = [index for index, row in enumerate(rows) if row.new_document is not None or index == 0]
     ids = [rows[index].new_document or "" for index in starts]
+    names = {name for row in rows for name in row.labels}
+    labels = {name: [row.labels.get(name, "") for row in rows] for name in names}
     block = {}
     for side, column in zip(sides, zip(*(row.lines for row in rows), strict=True), strict=True):
         _, texts, given = zip(*column, strict=True)
         sentences = [sentence or Sentence("") for sentence in given] if any(given) else None
-        block[side.language] = Passage(side.language, list(texts), starts, ids, sentences)
+        block[side.language] = Passage(side.language, list(texts), starts, ids, sentences, labels)
     return block

@@ -65,6 +65,11 @@ class StoredSet:
         )
 
 
+def is_marked(stored: StoredSet, options: AnnotationOptions) -> bool:
+    """Whether it is stored which target subwords depend on context."""
+    return (stored.split == "train" or stored.held_out) and bool(options.target_context or options.formality)
+
+
 def goes_both_ways(pairs: Sequence[tuple[str, str]]) -> bool:
     """Whether a language is a source and a target. In a back-translated corpus, it can only be one of them."""
     return not {source for source, _ in pairs}.isdisjoint(target for _, target in pairs)
@@ -188,8 +193,7 @@ class DataBin:
             and not any(self._reads_documents(stored, language))
         ):
             # Release 0.2.0 gave dev and test lines their context even where no training line had any.
-            own = np.flatnonzero(source.rows[:, -1] == NO_VALUE)
-            return Sequences(source.rows[own], np.searchsorted(own, source.offsets))
+            return source.keep(source.rows[:, -1] == NO_VALUE)
         return source
 
     def target(self, stored: StoredSet, language: str) -> Sequences | None:
@@ -200,6 +204,16 @@ class DataBin:
     def sentence_lengths(self, stored: StoredSet, language: str) -> Ids:
         """The length of each source without its context and the tags before it."""
         return self._map(stored.path(self.folder, "source", language, "own"), LENGTH_TYPE, stored.lines)
+
+    def marks(self, stored: StoredSet, source: str, target: str) -> Sequences | None:
+        """A `Mark` for each subword of the targets."""
+        if not is_marked(stored, self.preprocessor.pipeline.options):
+            return None
+        lengths = self._map(stored.path(self.folder, "target", target, "lengths"), LENGTH_TYPE, stored.lines)
+        marks = self._map(
+            stored.path(self.folder, "pair", f"{source}-{target}", "marks"), "u1", int(lengths.sum())
+        )
+        return Sequences.from_lengths(marks[:, None], lengths)
 
     def kept_lines(self, stored: StoredSet, source: str, target: str) -> Ids:
         """The lines that are examples of a direction: all of them, unless its corpus had a keep file."""

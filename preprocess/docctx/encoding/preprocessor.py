@@ -19,10 +19,10 @@ from docctx.core.languages import ANALYSED_LANGUAGES, as_spelt_in, base_language
 from docctx.core.lines import read_lines
 from docctx.core.passage import Layer, digest
 from docctx.core.storage import Inventory, model_dirs, read_json, write_json
-from docctx.document import Sentence
+from docctx.document import Sentence, Span
 from docctx.encoding.rendering import Sources, render, render_sentences
 from docctx.encoding.tokenizers.stored import identity, load_tokenizers, save_tokenizers
-from docctx.encoding.vocabulary import RESERVED_VALUES, Prompt, Vocabulary
+from docctx.encoding.vocabulary import RESERVED_VALUES, ContextLayout, Prompt, Vocabulary
 from docctx.errors import InputError, OptionError
 from docctx.options import AnnotationOptions
 
@@ -34,7 +34,8 @@ KEPT = "preprocessor"
 """The folder in a --save-dir that keeps the run's data-bin without its data."""
 STORED_LEXICON = "stored:"
 KIND, VERSION = "docctx data-bin or model", 2
-"""Version 2 has other tokenizers than the lossless one. With that one, version 1 is still written."""
+"""Version 2 has other tokenizers, context layouts and `LATER_OPTIONS`. Without them, version 1 is still written."""
+LATER_OPTIONS = ("target_context", "formality", "labels")
 SHAPE = {
     "annotation": AnnotationOptions,
     "source_languages": list[str],
@@ -68,7 +69,13 @@ class Preprocessor:
         tokenizers = load_tokenizers(folder, are_lossless="prompts" not in stored)
         prompts = _read_prompts(parent, *map(len, tokenizers)) if "prompts" in stored else {}
         vocabulary = Vocabulary(
-            *tokenizers, stored["target_languages"], stored["tags"], stored["factors"], prompts
+            *tokenizers,
+            stored["target_languages"],
+            stored["tags"],
+            stored["factors"],
+            prompts,
+            options.label_names,
+            stored["context_layout"],
         )
         return cls(
             Pipeline(options, folder),
@@ -87,7 +94,8 @@ class Preprocessor:
             "documents": self.documents,
             **self._description(),
         }
-        write_json(parent / DESCRIPTION, KIND, VERSION if "prompts" in content else 1, content)
+        is_later = content.keys() & {"prompts", "context_layout"} or self.vocabulary.labels
+        write_json(parent / DESCRIPTION, KIND, VERSION if is_later else 1, content)
         if self.characters is not None:
             counts = {code: dict(sorted(each.items())) for code, each in sorted(self.characters.items())}
             write_json(parent / FOLDER / CHARACTERS, CHARACTERS_KIND, CHARACTERS_VERSION, {"counts": counts})
@@ -103,7 +111,12 @@ class Preprocessor:
     @cached_property
     def closed_factors(self) -> dict[str, list[str]]:
         """The layers that have a few fixed values, with those. Any other value in the input is a mistake."""
-        closed = {}
+        values = self.vocabulary.factor_values
+        closed = {
+            name: sorted(values[name])
+            for name in self.vocabulary.labels
+            if len(values[name]) <= MAX_CLOSED_VALUES
+        }
         for name, annotator in self.pipeline.annotators.items():
             known = self.vocabulary.factor_values.get(name, ())
             if isinstance(annotator, GivenFactor) and 0 < len(known) <= MAX_CLOSED_VALUES:
@@ -123,6 +136,14 @@ class Preprocessor:
                 yield from (
                     (name, s.value) for s in spans if s.value not in known and s.value not in RESERVED_VALUES
                 )
+
+    def check_label(self, place: str, name: str, value: str) -> None:
+        """A label of many values, such as speakers' names, may have one that training had not. It is left out."""
+        if name not in self.vocabulary.labels:
+            flag = "--formality" if name == "formality" else f"--labels {name}"
+            raise OptionError(f"{place}: the model has not learnt {name}; leave it out, or train with {flag}")
+        if value not in self.closed_factors.get(name, [value]) and value not in RESERVED_VALUES:
+            raise self.unknown_value(place, name, value)
 
     def unknown_value(self, place: str, name: str, value: str) -> InputError:
         return InputError(
@@ -150,9 +171,23 @@ class Preprocessor:
 
     def encode_alone(self, sentence: Sentence) -> tuple[Ids, Ids]:
         """An annotated sentence's rows without tags and context, and where in its text each of them begins."""
-        layers = {name: Layer.from_spans([sentence.layers[name]]) for name in self.pipeline.annotators}
+        layers = self.layers_of([sentence])
         body, anchors = render_sentences([sentence.text], layers, self.pipeline.renderings, self.vocabulary)
         return body.rows, anchors
+
+    def genders_as_translated(
+        self, layers: Mapping[str, Sequence[Span]], earlier: Sequence[str], source: str, target: str
+    ) -> list[Span]:
+        """The `coref` layer of a sentence with a known antecedent, given the translations before it."""
+        annotator: Any = self.pipeline.annotators["coref"]
+        found = annotator.as_translated(layers["coref"], layers["antecedent"], earlier, source, target)
+        is_known = not self.vocabulary.unknown("coref", [span.value for span in found])
+        return found if is_known else list(layers["coref"])
+
+    def layers_of(self, sentences: Sequence[Sentence]) -> dict[str, Layer]:
+        """The layers of annotated sentences, and the labels that they have."""
+        names = (*self.pipeline.annotators, *self.vocabulary.labels)
+        return {name: Layer.from_spans([each.layers.get(name, ()) for each in sentences]) for name in names}
 
     def direction(self, source: str | None, target: str | None) -> tuple[str, str]:
         """Check the languages that a user asked for. One may be left out where there is no choice."""
@@ -184,14 +219,19 @@ class Preprocessor:
         return source, target
 
     def _description(self) -> dict[str, object]:
+        options = asdict(as_stored(self.pipeline.options))
         description: dict[str, object] = {
-            "annotation": asdict(as_stored(self.pipeline.options)),
+            "annotation": {
+                name: value for name, value in options.items() if value or name not in LATER_OPTIONS
+            },
             "target_languages": self.vocabulary.target_languages,
             "tags": self.vocabulary.tag_values,
             "factors": self.vocabulary.factor_values,
         }
         if not self.vocabulary.source.is_lossless:
             description["prompts"] = {pair: asdict(each) for pair, each in self.vocabulary.prompts.items()}
+        if self.vocabulary.context_layout is not ContextLayout.BEFORE:
+            description["context_layout"] = self.vocabulary.context_layout.value
         return description
 
 
@@ -242,13 +282,16 @@ def _read_description(parent: Path) -> tuple[AnnotationOptions, dict[str, Any]]:
     damaged = InputError(f"{parent / DESCRIPTION} is damaged; copy or make {parent} again")
     try:
         options = AnnotationOptions(**stored["annotation"])
-    except OptionError:
+        stored["context_layout"] = ContextLayout(stored.get("context_layout", "before"))
+    except (OptionError, ValueError):
         raise damaged from None
     sources, targets = stored["source_languages"], stored["target_languages"]
     file_names = [*sources, *targets, *options.factors, *stored["factors"]]
     if _is_a_path(options.lexicon) or options.wordnet_dir or not (sources and targets):
         raise damaged
-    if not all(re.fullmatch(r"\w+", name) for name in file_names):
+    if not all(re.fullmatch(r"\w+", name) for name in file_names) or set(options.label_names) - set(
+        stored["factors"]
+    ):
         raise damaged
     documents = stored.setdefault("documents", {})  # Release 0.2.0 did not record it.
     if not isinstance(documents, dict) or not all(isinstance(each, bool) for each in documents.values()):

@@ -8,10 +8,19 @@ import numpy as np
 from docctx.annotator import Rendering
 from docctx.core.arrays import Ids, Sequences, join, ranges
 from docctx.core.passage import Layer
-from docctx.encoding.vocabulary import Vocabulary, tag_rows
+from docctx.encoding.vocabulary import (
+    NO_VALUE,
+    RARE_VALUE,
+    RESERVED_VALUES,
+    ContextLayout,
+    Vocabulary,
+    tag_rows,
+)
 
 CONTEXT_BUDGET = 256
 """Context is added, nearest sentence first, only while the source stays within this many tokens."""
+TARGET_CONTEXT_BUDGET = 64
+"""Target context must be decoded, so a second sentence is added only while the context stays within this."""
 
 
 class Sources(NamedTuple):
@@ -38,7 +47,7 @@ def render(
         )
         for name in _rendered_as(Rendering.TAG, renderings)
     ]
-    context = _context(body, document_starts, vocabulary) if "context" not in layers else []
+    context = context_sentences(body, document_starts, vocabulary) if "context" not in layers else []
     return Sources(join([*tags, *context, body]), body.lengths)
 
 
@@ -74,8 +83,19 @@ def render_sentences(
             _value_ids(name, layers, vocabulary), last - first
         )
     if bracketed := [layers[name] for name in _rendered_as(Rendering.BRACKETS, renderings)]:
-        return _with_brackets(body, anchors, bracketed, [place(layer)[0] for layer in bracketed], vocabulary)
+        starts = [place(layer)[0] for layer in bracketed]
+        body, anchors = _with_brackets(body, anchors, bracketed, starts, vocabulary)
+    for name in layers.keys() & vocabulary.labels:
+        values = np.full(len(body), NO_VALUE)
+        values[np.repeat(np.arange(len(body)), layers[name].counts)] = _value_ids(name, layers, vocabulary)
+        values[values == RARE_VALUE] = NO_VALUE
+        body.rows[:, vocabulary.stream(name)] = np.repeat(values, body.lengths)
     return body, anchors
+
+
+def distances(rows: Ids) -> Ids:
+    """For each row of a model that reads context, how many sentences back it is: 0 for the sentence and its tags."""
+    return np.maximum(rows[:, -1].astype(np.int32) - len(RESERVED_VALUES) + 1, 0)
 
 
 def _rendered_as(rendering: Rendering, renderings: Mapping[str, Rendering]) -> list[str]:
@@ -109,21 +129,27 @@ def _with_brackets(
     return Sequences(rows, offsets), np.insert(anchors, before, anchors[before])
 
 
-def _context(body: Sequences, document_starts: Sequence[int], vocabulary: Vocabulary) -> list[Sequences]:
+def context_sentences(
+    body: Sequences, document_starts: Sequence[int], vocabulary: Vocabulary
+) -> list[Sequences]:
     """The previous sentences, farthest first. The last stream tells how far back each one is."""
-    distances = vocabulary.factor_values.get("context", ())
-    if not distances:
+    values = vocabulary.factor_values.get("context", ())
+    if not values:
         return []
     wanted = body.lengths > 0
     separators = tag_rows(np.full(wanted.sum(), vocabulary.tag("<sep>")), body.rows.shape[1])
     closed = join([body, Sequences.from_lengths(separators, wanted.astype(np.int64))])
+    if "formality" in vocabulary.labels:  # Training knows it only for the sentence itself.
+        closed.rows[:, vocabulary.stream("formality")] = NO_VALUE
     line = np.arange(len(body))
     document_start = np.asarray(document_starts)[np.searchsorted(document_starts, line, "right") - 1]
     total, context = body.lengths, []
-    for distance, factor_id in enumerate(vocabulary.ids("context", distances), 1):
+    for distance, factor_id in enumerate(vocabulary.ids("context", values), 1):
         earlier = np.maximum(line - distance, 0)
         total = total + closed.lengths[earlier]
         wanted &= (line - distance >= document_start) & (total <= CONTEXT_BUDGET)
+        if distance > 1 and vocabulary.context_layout is ContextLayout.BOTH_SIDES:
+            wanted &= total - body.lengths <= TARGET_CONTEXT_BUDGET
         if not wanted.any():
             break
         context.append(closed.take(earlier, wanted))

@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from docctx.core.arrays import Ids
-from docctx.core.passage import Layer
 from docctx.document import Sentence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx.encoding.vocabulary import tag_rows
@@ -52,7 +51,9 @@ class SourceStream:
         known = len(self._previous)
         recent = [*self._previous, *sentences]
         recent_starts = sorted({0, *(known + index for index in openings)})
-        layers = {name: Layer.from_spans([s.layers[name] for s in recent]) for name in pipeline.annotators}
+        if pipeline.options.target_context:  # That context is added when it has been translated.
+            recent_starts = list(range(len(recent) + 1))
+        layers = self._preprocessor.layers_of(recent)
         encoded, _ = self._preprocessor.encode([sentence.text for sentence in recent], recent_starts, layers)
         self._previous = recent[max(recent_starts[-1], len(recent) - pipeline.options.context) :]
         rows = (encoded[line] for line in range(known, len(recent)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,17 @@ RESERVED_TAGS = ("<rare>", "<b_crf>", "<e_crf>", "<sep>", "<bt>")
 def frequent_values(counts: Mapping[str, int], min_count: int) -> list[str]:
     kept = (value for value, count in counts.items() if count >= min_count)
     return sorted(kept, key=lambda value: (-counts[value], value))
+
+
+class ContextLayout(Enum):
+    """Where the model reads the previous sentences. They are stored before the sentence in every case."""
+
+    BEFORE = "before"
+    """As release 0.2.0 trained `--context`."""
+    AFTER = "after"
+    """After the sentence's end, nearest first, so that the sentence has the positions that it has alone."""
+    BOTH_SIDES = "both sides"
+    """Before the sentence, and their translations before its translation."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,9 @@ class Vocabulary:
     """By factor, in the order of the streams."""
     prompts: Mapping[str, Prompt] = field(default_factory=dict)
     """By direction, such as `en-fr`. Only a pretrained model has them; our own are told by a `<2fr>` tag."""
+    labels: Sequence[str] = ()
+    """The factors that have one value for a whole sentence, or none."""
+    context_layout: ContextLayout = ContextLayout.BEFORE
 
     @cached_property
     def tags(self) -> list[str]:
@@ -55,6 +70,9 @@ class Vocabulary:
 
     def factor_symbols(self, factor: str) -> list[str]:
         return [*RESERVED_VALUES, *self.factor_values[factor]]
+
+    def stream(self, factor: str) -> int:
+        return 1 + list(self.factor_values).index(factor)
 
     def tag(self, name: str) -> int:
         """The id of a reserved tag or a language's."""

@@ -39,7 +39,10 @@ def find_corpora(
     given = [*((Path(each), None) for each in folders), *map(_parse, back_translated)]
     names = corpus_names([folder for folder, _ in given])
     factors = pipeline.rendered_as(Rendering.FACTOR)
-    found = [find_files(folder, name, pairs, factors) for (folder, _), name in zip(given, names, strict=True)]
+    found = [
+        find_files(folder, name, pairs, factors, pipeline.options.labels)
+        for (folder, _), name in zip(given, names, strict=True)
+    ]
     training = [files.name for sets in found for files in sets if files.split == "train"]
     limits = numbers_by_name("--max-lines", str(max_lines), [*names, *training], int, everyone=names)
     for (folder, synthetic), name, sets in zip(given, names, found, strict=True):

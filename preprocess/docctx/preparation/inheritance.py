@@ -13,6 +13,7 @@ from docctx.annotation.pipeline import Pipeline
 from docctx.core.storage import copy_folder
 from docctx.encoding.databin import MANIFEST, DataBin
 from docctx.encoding.preprocessor import STORED_LEXICON, CharacterCounts, Preprocessor, as_stored
+from docctx.encoding.vocabulary import ContextLayout
 from docctx.errors import OptionError
 from docctx.options import AnnotationOptions
 
@@ -42,11 +43,21 @@ def combined_options(
     return replace(options, factors=(*inherited.factors, *added)) if options.factors else options
 
 
+def context_layout(options: AnnotationOptions, base: Preprocessor | None) -> ContextLayout:
+    """A model that has learnt to read source context in one place goes on reading it there."""
+    if options.target_context:
+        return ContextLayout.BOTH_SIDES
+    if not options.context:
+        return ContextLayout.BEFORE
+    is_learnt = base and base.pipeline.options.context and not base.pipeline.options.target_context
+    return base.vocabulary.context_layout if base and is_learnt else ContextLayout.AFTER
+
+
 def inherit(base: Preprocessor, pipeline: Pipeline) -> dict[str, Sequence[str]]:
     """Copy what `base` has learnt wherever the options still mean the same, and return those dictionaries."""
     stored = {**base.vocabulary.tag_values, **base.vocabulary.factor_values}
     ours = as_stored(pipeline.options)
-    values = {}
+    values = {name: stored[name] for name in base.vocabulary.labels if name in pipeline.options.labels}
     for name, theirs in base.pipeline.annotators.items():
         settings = LEARNT_FROM.get(name, ())
         if name in pipeline.annotators and all(
@@ -83,7 +94,7 @@ def with_base_documents(
     every = product(base.source_languages, base.vocabulary.target_languages)
     # Release 0.2.0 did not record this, so documents are assumed.
     inherited = dict(base.documents) or dict.fromkeys(map("-".join, every), True)
-    across_lines = attrgetter("coref", "topics", "context")
+    across_lines = attrgetter("coref", "topics", "context", "target_context")
     if across_lines(options) != across_lines(base.pipeline.options):
         return inherited | dict(documents)  # The base has not taught it the new annotation.
     return inherited | {pair: ours or base.documents.get(pair, False) for pair, ours in documents.items()}

@@ -1,6 +1,7 @@
 """The work on one block, as it is sent to a worker. Workers find the pipeline on disk and keep it loaded."""
 
 import gc
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,11 +16,12 @@ import numpy as np
 from docctx.annotation.cache import LayerCache
 from docctx.annotation.pipeline import Pipeline
 from docctx.annotator import Rendering
-from docctx.core.arrays import Sequences
+from docctx.core.arrays import Ids, Sequences
 from docctx.core.passage import Block, Layer, Passage
 from docctx.core.progress import line_progress
 from docctx.core.workers import Workers
 from docctx.document import Document
+from docctx.encoding.dependence import Dependence
 from docctx.encoding.preprocessor import FOLDER, Preprocessor
 from docctx.encoding.rendering import Sources
 from docctx.options import AnnotationOptions
@@ -35,6 +37,11 @@ _ONE_AT_A_TIME = Lock()
 def _load_preprocessor(options: AnnotationOptions, folder: Path) -> Preprocessor:
     """With the run's own options: $DOCCTX_MODEL_DIR overrides a stored --model-dir, but not a typed one."""
     return replace(Preprocessor.load(folder), pipeline=_load_pipeline(options, folder / FOLDER))
+
+
+@lru_cache(maxsize=64)
+def _load_dependence(options: AnnotationOptions, folder: Path, source: str, target: str) -> Dependence:
+    return Dependence(_load_preprocessor(options, folder).vocabulary, source, target)
 
 
 @contextmanager
@@ -64,6 +71,8 @@ class EncodedBlock:
     """By source language, what the summary reports."""
     unknown: dict[tuple[str, str, str], int]
     """By language, closed factor and value that the model does not know: its first line in the block."""
+    marks: dict[str, Ids]
+    """By direction, which of the target's subwords depend on context."""
 
 
 @dataclass(frozen=True)
@@ -91,21 +100,51 @@ class Jobs:
                 name: layers[name].value_counts() for name in pipeline.rendered_as(*COUNTED)
             }
 
-    def encode(self, sources: list[str], targets: list[str], block: Block) -> EncodedBlock:
+    def encode(self, sources: list[str], targets: list[str], marked: list[str], block: Block) -> EncodedBlock:
         with _working():
             preprocessor = _load_preprocessor(self.options, self.folder)
-            encoded = EncodedBlock({}, {}, {}, {})
+            encoded = EncodedBlock({}, {}, {}, {}, {})
             for language in sources:
                 passage = block[language]
                 layers = preprocessor.pipeline.layers(passage, self.cache)
-                encoded.sources[language] = preprocessor.encode(passage.lines, passage.starts, layers)
+                if "antecedent" in layers:
+                    into = [pair.partition("-")[2] for pair in marked if pair.startswith(f"{language}-")]
+                    layers["coref"] = _genders_in_references(
+                        preprocessor, layers, passage, [block[code] for code in into]
+                    )
+                labels = {
+                    name: Layer.from_spans([[(0, 0, value)] * bool(value) for value in values])
+                    for name, values in passage.labels.items()
+                }
+                encoded.sources[language] = preprocessor.encode(
+                    passage.lines, passage.starts, layers | labels
+                )
                 encoded.tallies[language] = _tally(passage, layers)
                 for line, sentence in enumerate(passage.given or (), 1):
                     for name, value in preprocessor.mistyped_values(sentence):
                         encoded.unknown.setdefault((language, name, value), line)
             for language in targets:
                 encoded.targets[language] = preprocessor.vocabulary.target.encode(block[language].lines)
+            for pair in marked:
+                source, target = pair.split("-")
+                rules = _load_dependence(self.options, self.folder, source, target)
+                encoded.marks[pair] = rules.marks(block[source], block[target], self.options.target_context)
             return encoded
+
+
+def _genders_in_references(
+    preprocessor: Preprocessor, layers: dict[str, Layer], passage: Passage, targets: Sequence[Passage]
+) -> Layer:
+    genders, reach = layers["coref"].spans(), preprocessor.pipeline.options.target_context
+    for line, antecedents in enumerate(layers["antecedent"].spans()):
+        first = max(line - reach, passage.starts[bisect_right(passage.starts, line) - 1])
+        for target in targets if antecedents else ():
+            own = {"coref": genders[line], "antecedent": antecedents}
+            earlier = target.lines[first:line]
+            genders[line] = preprocessor.genders_as_translated(
+                own, earlier, passage.language, target.language
+            )
+    return Layer.from_spans(genders)
 
 
 def _tally(passage: Passage, layers: dict[str, Layer]) -> Counter[str]:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from docctx.annotation import formality
 from docctx.annotation.cache import LayerCache
 from docctx.annotation.pipeline import Pipeline
 from docctx.annotator import Rendering
 from docctx.core.arrays import Ids
-from docctx.core.languages import parse_pairs
+from docctx.core.languages import base_language, parse_pairs
 from docctx.core.passage import Block
 from docctx.core.progress import line_progress
 from docctx.core.storage import cache_folder, output_folder
@@ -22,7 +23,7 @@ from docctx.core.storage.model_dirs import vouch_for
 from docctx.core.workers import Workers, start_workers
 from docctx.corpus.folder import ParallelFiles
 from docctx.corpus.held_out import with_held_out
-from docctx.encoding.databin import LENGTH_TYPE, MANIFEST, StoredSet, id_type, write_manifest
+from docctx.encoding.databin import LENGTH_TYPE, MANIFEST, StoredSet, id_type, is_marked, write_manifest
 from docctx.encoding.origin import read_origin, write_origin
 from docctx.encoding.preprocessor import FOLDER, Preprocessor
 from docctx.encoding.tokenizers.lossless import LosslessTokenizer, learn_bpe
@@ -31,7 +32,13 @@ from docctx.encoding.vocabulary import Vocabulary, frequent_values
 from docctx.errors import InputError, OptionError
 from docctx.options import AnnotationOptions
 from docctx.preparation.corpora import Location, find_corpora
-from docctx.preparation.inheritance import combined_options, inherit, load_base, with_base_characters
+from docctx.preparation.inheritance import (
+    combined_options,
+    context_layout,
+    inherit,
+    load_base,
+    with_base_characters,
+)
 from docctx.preparation.jobs import COUNTED, CorpusText, EncodedBlock, Jobs, without_garbage_collection
 from docctx.preparation.summary import Summary
 from docctx.preparation.survey import survey
@@ -119,9 +126,21 @@ def prepare(
                 if base and name in values:
                     frequent = [*values[name], *base.vocabulary.unknown(name, frequent)]
                 values[name] = frequent
+            if "antecedent" in pipeline.annotators:
+                from docctx.annotation.coref.gender import single_values
+
+                values["coref"] = list(dict.fromkeys([*values["coref"], *single_values(targets)]))
 
         characters = with_base_characters(base, found.characters) if base else found.characters
-        vocabulary = Vocabulary(*tokenizers, targets, *_dictionaries(values, pipeline), prompts)
+        values |= _label_values(options, found.labels, values, factor_min_count, targets)
+        vocabulary = Vocabulary(
+            *tokenizers,
+            targets,
+            *_dictionaries(values, pipeline),
+            prompts,
+            options.label_names,
+            context_layout(options, base),
+        )
         preprocessor = Preprocessor(pipeline, vocabulary, known, characters, found.documents)
         preprocessor.save(folder)
         if like and (origin := read_origin(Path(like))):
@@ -168,12 +187,42 @@ def _count_values(
     return counts
 
 
+def _label_values(
+    options: AnnotationOptions,
+    counts: Mapping[str, Counter[str]],
+    inherited: Values,
+    min_count: int,
+    targets: Sequence[str],
+) -> Values:
+    values: Values = {}
+    for name in options.labels:
+        values[name] = list(
+            dict.fromkeys([*inherited.get(name, ()), *frequent_values(counts[name], min_count)])
+        )
+        if not values[name]:
+            raise InputError(
+                f"--labels {name}: no value is on {min_count} or more training lines; "
+                f"give one value a line in train.{name}, or leave the label out"
+            )
+    if options.formality:
+        if not set(map(base_language, targets)) & set(formality.LANGUAGES):
+            raise OptionError(
+                f"--formality knows the forms of address of {', '.join(formality.LANGUAGES)}, not of "
+                f"{', '.join(targets)}; leave it out, or label the lines yourself and give --labels"
+            )
+        values["formality"] = [formality.FORMAL, formality.INFORMAL]
+    return values
+
+
 def _dictionaries(values: Values, pipeline: Pipeline) -> tuple[Values, Values]:
     """The values of the layers that become tags, and of those that become factors."""
     tags = {name: values[name] for name in pipeline.rendered_as(Rendering.TAG, Rendering.REPLACE)}
-    factors = {name: values[name] for name in pipeline.rendered_as(Rendering.FACTOR)}
-    if pipeline.options.context:
-        factors["context"] = [str(distance + 1) for distance in range(pipeline.options.context)]
+    factors = {
+        name: values[name]
+        for name in (*pipeline.rendered_as(Rendering.FACTOR), *pipeline.options.label_names)
+    }
+    if reach := pipeline.options.source_context:
+        factors["context"] = [str(distance + 1) for distance in range(reach)]
     return tags, factors
 
 
@@ -191,7 +240,8 @@ def _write_sets(
     with line_progress("encoding", sum(lines)) as progress:
         for number, (files, count) in enumerate(zip(sets, lines, strict=True)):
             stored, written = _describe(files, number, count), 0
-            for block in pool.map(partial(jobs.encode, files.sources, files.targets), files.blocks()):
+            marked = stored.pairs if is_marked(stored, jobs.options) else []
+            for block in pool.map(partial(jobs.encode, files.sources, files.targets, marked), files.blocks()):
                 for (language, name, value), line in block.unknown.items() if is_for_translating else ():
                     raise preprocessor.unknown_value(files.place(language, name, written + line), name, value)
                 _append_block(jobs.folder, stored, block, ids)
@@ -233,6 +283,8 @@ def _append_block(folder: Path, stored: StoredSet, block: EncodedBlock, ids: str
             _append(stored.path(folder, role, language, "lengths"), encoded.lengths, LENGTH_TYPE)
     for language, (_, lengths) in block.sources.items():
         _append(stored.path(folder, "source", language, "own"), lengths, LENGTH_TYPE)
+    for pair, marks in block.marks.items():
+        _append(stored.path(folder, "pair", pair, "marks"), marks, "u1")
 
 
 def _write_selection(folder: Path, stored: StoredSet, pair: str, kept: NDArray[np.bool_]) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from docctx.corpus.folder import ParallelFiles
 from docctx.encoding.databin import LENGTH_LIMIT
+from docctx.encoding.dependence import FEWEST_LINES_OF_A_REGISTER, REGISTER_MARKS
 from docctx.encoding.vocabulary import Vocabulary
 from docctx.preparation.corpora import Corpus
 from docctx.preparation.jobs import EncodedBlock
@@ -33,6 +34,8 @@ class Summary:
         self.with_unknown: Counter[str] = Counter()
         """By target language, the training sentences with a character that the tokenizer lacks."""
         self._held_out = 0
+        self.registers: dict[str, Counter[str]] = defaultdict(Counter)
+        """By direction, the training sentences that --formality has labelled."""
         self._first_lines: dict[tuple[str, str, str], list[int]] = defaultdict(list)
 
     def add(self, files: ParallelFiles, lines_before: int, block: EncodedBlock) -> None:
@@ -46,6 +49,10 @@ class Summary:
         for language, encoded in block.targets.items() if files.split == "train" else ():
             places = np.flatnonzero(encoded.rows[:, 0] == self._vocabulary.target.special.unk)
             self.with_unknown[language] += len(np.unique(np.searchsorted(encoded.offsets, places, "right")))
+        for pair, marks in block.marks.items() if "formality" in self._vocabulary.labels else ():
+            lines_of = block.targets[pair.partition("-")[2]]
+            for register, mark in REGISTER_MARKS.items():
+                self.registers[pair][register] += int(lines_of.line_maxima(marks == mark).sum())
         for source, target in files.pairs if files.split == "train" else ():
             sources, targets = block.sources[source].tokens.lengths, block.targets[target].lengths
             tags = len(self._vocabulary.source_prefix(source, target, files.back_translated))
@@ -71,6 +78,13 @@ class Summary:
         yield ", ".join([f"{len(vocabulary.source):,} subwords", f"{len(vocabulary.tags):,} tags", *factors])
         for (split, language), tally in self.tallies.items():
             yield f"{split} {language}: " + "; ".join(_facts(tally))
+        for pair, counts in self.registers.items():
+            advice = "; that is too few to learn both" * (min(counts.values()) < FEWEST_LINES_OF_A_REGISTER)
+            yield (
+                f"train {pair}: "
+                + " and ".join(f"{n:,} {name}" for name, n in counts.items())
+                + f" lines{advice}"
+            )
         for language, count in (+self.with_unknown).items():
             yield f"train {language}: {count:,} references have <unk> for a character that the tokenizer lacks"
         for (name, value), place in self._unknown.items():

@@ -18,6 +18,7 @@ from docctx.core.progress import line_progress
 from docctx.corpus.folder import ParallelFiles
 from docctx.encoding.preprocessor import Preprocessor, reads_documents
 from docctx.errors import OptionError
+from docctx.options import AnnotationOptions
 from docctx.preparation.inheritance import with_base_documents
 
 logger = logging.getLogger(__name__)
@@ -73,6 +74,8 @@ class Survey:
     """By source language, how often each character occurs in the training text."""
     documents: dict[str, bool]
     """Whether each direction is trained with documents."""
+    labels: dict[str, Counter[str]]
+    """By label, how many training lines have each value."""
 
 
 def given_layers(passage: Passage) -> set[tuple[str, str]]:
@@ -95,13 +98,13 @@ def _source_name(files: ParallelFiles) -> str:
 def survey(sets: Sequence[ParallelFiles], pipeline: Pipeline, base: Preprocessor | None) -> Survey:
     """The training text comes first, since it decides whether dev and test text is annotated by document."""
     options = pipeline.options
-    crosses_lines = bool(options.coref or options.topics or options.context)
-    found = Survey([], [], Sample(), set(), defaultdict(Counter), {})
+    crosses_lines = bool(options.coref or options.topics or options.source_context)
+    found = Survey([], [], Sample(), set(), defaultdict(Counter), {}, defaultdict(Counter))
     with line_progress("reading") as progress:
         read = partial(_read, found=found, crosses_lines=crosses_lines, advance=progress.update)
         lines = {number: read(files) for number, files in enumerate(sets) if files.split == "train"}
         training = [sets[number] for number, count in lines.items() if count]
-        _check_documents(training, found.documents, options.context, crosses_lines)
+        _check_documents(training, found.documents, options, crosses_lines)
         trained = list(found.documents)
         if not pipeline.needs_documents:
             found.documents.clear()
@@ -142,6 +145,8 @@ def _read(files: ParallelFiles, found: Survey, crosses_lines: bool, advance: Cal
         found.given.update(*map(given_layers, block.values()))
         if files.split == "train":
             found.sample.offer(block)
+            for name, values in block[files.sources[0]].labels.items():
+                found.labels[name].update(filter(None, values))
             for language in files.sources:
                 found.characters[language].update(_character_counts(block[language].lines))
             for source, target in files.pairs:
@@ -159,12 +164,17 @@ def _has_context(passage: Passage) -> bool:
 
 
 def _check_documents(
-    training: Sequence[ParallelFiles], documents: Mapping[str, bool], context: int, crosses_lines: bool
+    training: Sequence[ParallelFiles],
+    documents: Mapping[str, bool],
+    options: AnnotationOptions,
+    crosses_lines: bool,
 ) -> None:
-    if context and training and not any(documents.values()):
+    if options.source_context and training and not any(documents.values()):
+        flag = "--target-context" if options.target_context else "--context"
         raise OptionError(
-            f"--context {context} has nothing to learn from: no line of {_source_name(training[0])} follows "
-            "another in a document; mark the documents with blank lines or train.docids, or give --context 0"
+            f"{flag} {options.target_context or options.context} has nothing to learn from: no line of "
+            f"{_source_name(training[0])} follows another in a document; "
+            f"mark the documents with blank lines or train.docids, or give {flag} 0"
         )
     level = logging.WARNING if crosses_lines else logging.INFO
     for files in training:

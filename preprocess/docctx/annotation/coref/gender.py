@@ -6,6 +6,7 @@ the gender of the target nouns, and word alignment carries it to the source noun
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,11 +15,11 @@ from sys import intern
 from docctx.alignment import WordAligner
 from docctx.annotation.coref.heads import RULES_VERSION, ChainHeads, words_of
 from docctx.annotation.coref.syntax import PRONOUN_FAMILY, main_word
-from docctx.annotator import Annotator, DocumentReader, TrainingText
+from docctx.annotator import Annotator, DocumentReader, Rendering, TrainingText
 from docctx.core.languages import base_language, closest
 from docctx.core.passage import digest
 from docctx.core.storage import read_json, write_json
-from docctx.document import Document, Sentence, Span, Word
+from docctx.document import Document, Span, Word
 from docctx.errors import OptionError
 from docctx.options import AnnotationOptions
 
@@ -28,6 +29,9 @@ LEAST_SHARE = 0.55
 
 Table = dict[str, str]
 """By source lemma, a value such as `de:f,fr:m`."""
+Translations = dict[str, dict[str, dict[str, str]]]
+"""By target language and source lemma, the gender of each noun that translates it."""
+LEAST_PROBABILITY, LONGEST_ENDING = 0.03, 2
 
 
 def _table(**by_genders: str) -> dict[str, str]:
@@ -120,6 +124,7 @@ class GenderAnnotator(Annotator):
     def __init__(self, options: AnnotationOptions, folder: Path) -> None:
         super().__init__(options, folder)
         self._tables: dict[str, Table] = {}
+        self._translations: dict[str, Translations] = {}
 
     def learn(self, text: TrainingText) -> None:
         if any(self.folder.glob("*.json")):  # From --like.
@@ -129,9 +134,12 @@ class GenderAnnotator(Annotator):
                 code for code in text.languages if code != source and base_language(code) in DETERMINERS
             ]
             if source in text.languages and targets:
-                self._tables[source] = learn_table(text.sample([source, *targets]), source, targets)
+                self._tables[source], self._translations[source] = learn_table(
+                    text.sample([source, *targets]), source, targets
+                )
         for source, table in self._tables.items():
-            write_json(self.folder / f"{source}.json", KIND, VERSION, {"genders": table})
+            content = {"genders": table, "translations": self._translations[source]}
+            write_json(self.folder / f"{source}.json", KIND, VERSION, content)
         if not self._tables:
             raise OptionError(
                 f"--coref gender is learnt from translations into {', '.join(DETERMINERS)}, and there are none; "
@@ -147,20 +155,77 @@ class GenderAnnotator(Annotator):
             path = self._path(language)
             shape = {"genders": Table}
             self._tables[language] = read_json(path, KIND, VERSION, shape)["genders"] if path.exists() else {}
-        heads, table, language = ChainHeads(language), self._tables[language], base_language(language)
+        table, antecedents = self._tables[language], _antecedents(language)
+        return lambda sentences: [
+            [span._replace(value=gender) for span in spans if (gender := table.get(span.value))]
+            for spans in antecedents(sentences)
+        ]
 
-        def spans(sentence: Sentence) -> list[Span]:
-            return [
-                Span(span.start, span.end, gender)
-                for span, head in heads.read(sentence)
-                if needs_gender(words_of(span, sentence), language)
-                and (gender := table.get(head.main_word.lemma.lower()))
-            ]
+    def as_translated(
+        self,
+        genders: Sequence[Span],
+        antecedents: Sequence[Span],
+        earlier: Sequence[str],
+        source: str,
+        target: str,
+    ) -> list[Span]:
+        """A sentence's spans, with the gender of the noun that stands for each antecedent in `earlier`, if one does.
 
-        return lambda sentences: list(map(spans, sentences))
+        `earlier` has the translations of the sentences before it.
+        """
+        if source not in self._translations:  # Release 0.2.0 stored none.
+            stored = read_json(path, KIND, VERSION) if (path := self._path(source)).exists() else {}
+            shape = {"translations": Translations} if "translations" in stored else None
+            self._translations[source] = (
+                read_json(path, KIND, VERSION, shape)["translations"] if shape else {}
+            )
+        nouns, values = self._translations[source].get(target, {}), {span[:2]: span.value for span in genders}
+        words = re.findall(r"\w+", " ".join(earlier).lower())[::-1] if antecedents else []
+        for start, end, lemma in antecedents:
+            known = nouns.get(lemma, {})
+            stems = (word[: len(word) - cut] for word in words for cut in range(LONGEST_ENDING + 1))
+            if gender := next(filter(None, map(known.get, stems)), None):
+                parts = dict(part.split(":") for part in values.get((start, end), "").split(",") if part)
+                values[start, end] = ",".join(map(":".join, sorted({**parts, target: gender}.items())))
+        return [Span(*place, value) for place, value in sorted(values.items())]
 
     def _path(self, language: str) -> Path:
         return self.folder / f"{closest(language, [path.stem for path in self.folder.glob('*.json')])}.json"
+
+
+class AntecedentAnnotator(Annotator):
+    """The lemma that each pronoun refers to, so that its gender can be taken from an earlier translation."""
+
+    name = "antecedent"
+    requires = ("chains",)
+    rendering = Rendering.NONE
+
+    def identity(self, language: str) -> str:
+        return f"antecedents {RULES_VERSION} {base_language(language)}"
+
+    def start(self, language: str) -> DocumentReader:
+        return _antecedents(language)
+
+
+def _antecedents(language: str) -> DocumentReader:
+    heads, language = ChainHeads(language), base_language(language)
+    return lambda sentences: [
+        [
+            span._replace(value=head.main_word.lemma.lower())
+            for span, head in heads.read(sentence)
+            if needs_gender(words_of(span, sentence), language)
+        ]
+        for sentence in sentences
+    ]
+
+
+def single_values(targets: Iterable[str]) -> list[str]:
+    """The values for one target language, which a translation can give a noun that has no likeliest gender."""
+    return [
+        f"{target}:{gender}"
+        for target in targets
+        for gender in sorted(set("".join(DETERMINERS.get(base_language(target), {}).values())))
+    ]
 
 
 def needs_gender(mention: Sequence[Word], language: str) -> bool:
@@ -170,7 +235,9 @@ def needs_gender(mention: Sequence[Word], language: str) -> bool:
     return main_word(mention, language) is None
 
 
-def learn_table(documents: Iterable[Mapping[str, Document]], source: str, targets: Sequence[str]) -> Table:
+def learn_table(
+    documents: Iterable[Mapping[str, Document]], source: str, targets: Sequence[str]
+) -> tuple[Table, Translations]:
     readers = {target: NounGenders(base_language(target)) for target in targets}
     pairs: dict[str, list[tuple[list[str], list[str]]]] = defaultdict(list)
     for versions in documents:
@@ -180,26 +247,36 @@ def learn_table(documents: Iterable[Mapping[str, Document]], source: str, target
                 readers[target].read(sentence.words)
             pairs[target] += zip(nouns.get(source, ()), nouns[target], strict=False)
     values: dict[str, list[str]] = defaultdict(list)
+    translations: Translations = {target: {} for target in targets}
     for target in targets:
-        for lemma, gender in _likely_genders(
+        for lemma, nouns_of in _gendered_translations(
             WordAligner.learn(pairs[target]), readers[target].decided()
-        ).items():
-            values[lemma].append(f"{target}:{gender}")
-    return {lemma: ",".join(values[lemma]) for lemma in sorted(values)}
+        ):
+            shares: Counter[str] = Counter()
+            for _, gender, probability in nouns_of:
+                shares[gender] += probability  # type: ignore[assignment]
+            gender, share = max(shares.items(), key=lambda item: item[1], default=("", 0))
+            if gender and share >= LEAST_SHARE * shares.total():
+                values[lemma].append(f"{target}:{gender}")
+            if likely := {noun: gender for noun, gender, p in nouns_of if gender and p >= LEAST_PROBABILITY}:
+                translations[target][lemma] = likely
+    return {lemma: ",".join(values[lemma]) for lemma in sorted(values)}, translations
 
 
 def _nouns(words: Sequence[Word]) -> list[str]:
     return [intern(word.lemma.lower()) for word in words if word.upos in ("NOUN", "PROPN")]
 
 
-def _likely_genders(aligner: WordAligner, genders: Mapping[str, str]) -> dict[str, str]:
-    telling, found = by_ending(genders), {}
+def _gendered_translations(
+    aligner: WordAligner, genders: Mapping[str, str]
+) -> Iterator[tuple[str, list[tuple[str, str, float]]]]:
+    """Each source lemma with its translations, their genders where those are known, and their probabilities."""
+    telling = by_ending(genders)
+
+    def gender_of(noun: str) -> str:
+        return genders.get(noun) or next(
+            (telling[ending] for ending in endings(noun) if ending in telling), ""
+        )
+
     for lemma in aligner.source_tokens:
-        shares: Counter[str] = Counter()
-        for translation, probability in aligner.translations(lemma).items():
-            guesses = (telling[ending] for ending in endings(translation) if ending in telling)
-            shares[genders.get(translation) or next(guesses, "")] += probability  # type: ignore[assignment]
-        gender, share = max(shares.items(), key=lambda item: item[1], default=("", 0))
-        if gender and share >= LEAST_SHARE * shares.total():
-            found[lemma] = gender
-    return found
+        yield lemma, [(noun, gender_of(noun), p) for noun, p in aligner.translations(lemma).items()]

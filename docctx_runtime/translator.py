@@ -1,7 +1,7 @@
 """Documents in, translations out."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,7 +10,7 @@ from docctx.core.batching import answered_when_done, as_they_arrive, batches_by_
 from docctx.core.limits import batch_cost
 from docctx.corpus.annotated import parse_factored
 from docctx.corpus.documents import Row, read_rows
-from docctx.corpus.text_files import GivenLines, docids_beside, input_file
+from docctx.corpus.text_files import GivenLines, TextFile, docids_beside, input_file
 from docctx.document import Sentence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx_runtime.consistency.settings import Consistency
@@ -50,6 +50,7 @@ class Translator:
 
     With `consistency`, a term that a document repeats is translated alike throughout. Without `split`, a line is
     one sentence. With `bare`, the model gets each line as it is, and its output is not checked.
+    `formality` and `labels` are for every line that has none of its own.
     """
 
     def __init__(
@@ -65,12 +66,17 @@ class Translator:
         consistency: bool | Consistency = False,
         split: bool = True,
         bare: bool = False,
+        formality: str | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> None:
         self.model = model = model if isinstance(model, Model) else Model(model, device, workers)
         self.preprocessor = model.preprocessor
         self.source, self.target = direction = self.preprocessor.direction(source, target)
         self.engine = model.engine.forcing(self.preprocessor.vocabulary.target_prefix(*direction))
-        self.stages = Stages(self.preprocessor, direction, model.description.lengths.source, split, bare)
+        labels = {**(labels or {}), **({"formality": formality} if formality else {})}
+        self.stages = Stages(
+            self.preprocessor, direction, model.description.lengths.source, split, bare, labels
+        )
         self._decode = partial(self.engine.decode, beam=beam, batch_size=batch_size)
         self.reviser = None
         if consistency:
@@ -118,9 +124,17 @@ class Translator:
 
     def read(self, path: str | os.PathLike[str], format: str | None = None) -> Iterator[Row]:
         """A file of lines or CoNLL-U, with the factor files and document ids beside it, for `translate_rows`."""
-        side = input_file(self.source, Path(path), format, self.preprocessor.factor_columns)
-        self.preprocessor.pipeline.check_source(side)
+        side = self.input_file(Path(path), format)
         return read_rows([side], docids_beside(side))
+
+    def input_file(self, path: Path | None, format: str | None) -> TextFile:
+        """With the files of factors and labels beside it. Without a path it is standard input."""
+        preprocessor = self.preprocessor
+        side = input_file(
+            self.source, path, format, preprocessor.factor_columns, tuple(preprocessor.vocabulary.labels)
+        )
+        preprocessor.pipeline.check_source(side)
+        return side
 
     def translate_rows(
         self, rows: Iterable[Row], *, word_alignment: bool = False, nbest: int = 0
@@ -129,9 +143,9 @@ class Translator:
         return chain.from_iterable(self._finished(self.first_translations(rows), True, nbest))
 
     def first_translations(self, rows: Iterable[Row]) -> Iterator[list[Segment]]:
-        """Segments that are decoded and checked, but not yet revised or restored."""
+        """Segments that are decoded in their context and checked, but not yet made consistent or restored."""
         buffers = batches_by_cost(enumerate(rows, 1), BUFFER, _weight)
-        return overlapped(self._decoded, self._encoded(buffers, look_ahead=True))
+        return self._in_context(overlapped(self._decoded, self._encoded(buffers, look_ahead=True)))
 
     def answer(
         self, rows: Iterable[Row], look_ahead: bool, *, word_alignment: bool = False, nbest: int = 0
@@ -140,7 +154,9 @@ class Translator:
         rows = map(with_word_alignment, rows) if word_alignment else rows
         buffers = as_they_arrive(enumerate(rows, 1), BUFFER, _weight, FIRST_BUFFER)
         return self._finished(
-            answered_when_done(self._decoded, self._encoded(buffers, look_ahead)), look_ahead, nbest
+            self._in_context(answered_when_done(self._decoded, self._encoded(buffers, look_ahead))),
+            look_ahead,
+            nbest,
         )
 
     def _encoded(self, buffers: Iterable[Lines], look_ahead: bool) -> Iterator[list[Segment]]:
@@ -152,6 +168,13 @@ class Translator:
 
     def _decoded(self, segments: Sequence[Segment]) -> list[Segment]:
         return self.stages.decoded(segments, self._decode)
+
+    def _in_context(self, buffers: Iterator[list[Segment]]) -> Iterator[list[Segment]]:
+        revise = self.stages.new_context_reviser()
+        for segments in buffers:
+            if revise:
+                revise(segments, self._decode)
+            yield segments
 
     def _finished(
         self, buffers: Iterable[list[Segment]], look_ahead: bool, nbest: int

@@ -19,6 +19,7 @@ from docctx.cli.arguments import (
 )
 from docctx.cli.running import command, print_bytes
 from docctx.errors import InputError, OptionError
+from docctx.options import parse_labels
 from docctx_runtime.cli.consistency_options import add_consistency_arguments, any_given, consistency_settings
 from docctx_runtime.files.formats import NAMES, TEXT, format_of, refusing_markup
 from docctx_runtime.files.output import check_output, output_file
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-SETTINGS = ("beam", "batch_size", "device", "workers", "split", "bare")
+SETTINGS = ("beam", "batch_size", "device", "workers", "split", "bare", "labels")
 """The options that are passed on to `Translator` under their own names."""
 
 
@@ -68,6 +69,9 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     add("--workers", type=positive, metavar="N", help="batches at once (default: one a core)")
     add("--no-split", dest="split", action="store_false", help=NO_SPLIT)
     add("--bare", action="store_true", help=BARE)
+    add("--formality", choices=("formal", "informal"), help="the register (default: as the context has it)")
+    label = "for the lines that have none in a file such as NAME.speaker; repeatable"
+    add("--label", action="append", default=[], metavar="NAME=VALUE", help=label)
     add("--consistency", action="store_true", help="translate each document's repeated terms alike")
     add_consistency_arguments(parser, "Each of these implies --consistency.")
     args = parser.parse_intermixed_args(argv)
@@ -76,6 +80,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
         raise OptionError(
             f"--nbest {args.nbest} is more than --beam {args.beam}; raise the beam, or leave it out"
         )
+    args.labels = parse_labels(args.label, args.formality)
     args.output, args.names_a_folder = file_or_stdin(args.output), args.output.endswith("/")
     return args
 
@@ -168,11 +173,10 @@ def translated(translator: "Translator", job: Job, args: Namespace) -> Iterator[
 
 def _translated_lines(translator: "Translator", job: Job, args: Namespace) -> Iterator[bytes]:
     from docctx.corpus.documents import read_rows
-    from docctx.corpus.text_files import docids_beside, input_file
+    from docctx.corpus.text_files import docids_beside
 
     named = args.input_format or args.format
-    side = input_file(translator.source, job.path, named, translator.preprocessor.factor_columns)
-    translator.preprocessor.pipeline.check_source(side)
+    side = translator.input_file(job.path, named)
     rows = read_rows([side], args.docids or docids_beside(side))
     at_keyboard = job.path is None and sys.stdin.isatty()
     for translations in translator.answer(

@@ -2,7 +2,6 @@
 
 import ctypes
 import logging
-import math
 import os
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -19,9 +18,9 @@ import numpy as np
 from docctx.core.arrays import Ids
 from docctx.core.batching import batches_by_cost
 from docctx.core.workers import core_count
-from docctx.encoding.rendering import CONTEXT_BUDGET
+from docctx.encoding.rendering import CONTEXT_BUDGET, distances
 from docctx.encoding.tokenizers import UNKNOWN
-from docctx.encoding.vocabulary import NO_VALUE, Vocabulary
+from docctx.encoding.vocabulary import NO_VALUE, ContextLayout, Vocabulary
 from docctx.errors import BackendError
 from docctx_runtime.engine.exported import ENGINE, Description, token_names
 from docctx_runtime.stages.segment import WORDS, Attention, Hypothesis, Retry, Segment
@@ -58,6 +57,7 @@ class Engine:
         self.longest_output = description.lengths.output_limit(CONTEXT_BUDGET + description.lengths.source)
         self._workers = workers or (core_count() if self._on_cpu else 1)
         self._folder, self._device, self.target = folder, device, vocabulary.target
+        self._layout = vocabulary.context_layout
         self._loaded = {os.getpid(): self._load()}
         _ENGINES.add(self)
         factor_sizes = [len(vocabulary.factor_symbols(name)) for name in vocabulary.factor_values]
@@ -114,13 +114,15 @@ class Engine:
         beam, no_repeat = (min(beam, retry.beam), retry.no_repeat) if retry else (beam, 0)
         for chunk in batches_by_cost(segments, SUBMITTED_TOKENS, lambda segment: len(segment.rows)):
             attends = {index for index, segment in enumerate(chunk) if WORDS in segment.sentence.layers}
+            sources, contexts = zip(*(segment.model_input for segment in chunk), strict=True)
             found = self.search(
-                [segment.rows for segment in chunk],
+                sources,
                 beam,
                 batch_size,
                 beam,
                 no_repeat=no_repeat,
                 attends=attends,
+                contexts=contexts,
             )
             for segment, outputs in zip(chunk, found, strict=True):
                 segment.hypotheses = [
@@ -160,62 +162,71 @@ class Engine:
         prefixes: Sequence[Sequence[int]] = (),
         no_repeat: int = 0,
         attends: Collection[int] = (),
+        contexts: Sequence[Sequence[int]] = (),
     ) -> list[list[Output]]:
         """The `count` best outputs of each source, which begin with its prefix if there are any.
 
-        Those of the sources whose indices are in `attends` have their attention.
+        Those of the sources whose indices are in `attends` have their attention. The decoder first reads a source's
+        target context, which is no part of an output.
         """
         limits = [self._description.lengths.output_limit(len(rows)) for rows in sources]
         for index, prefix in enumerate(prefixes):
             limits[index] = min(limits[index] + len(prefix), self.longest_output)
-        forced = len(self._forced)
+        contexts, prefixes = (each or [()] * len(sources) for each in (contexts, prefixes))
+        read = [len(self._forced) + len(each) for each in contexts]
         pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for batch in self._batches(sources, batch_size):
+            given = [[*contexts[index], *prefixes[index]] for index in batch]
             started = self._translator.translate_batch(
                 [self._tokens(sources[index]) for index in batch],
-                [self._target_tokens(prefixes[index] if prefixes else ()) for index in batch]
-                if prefixes or forced
-                else None,
+                list(map(self._target_tokens, given)) if any(given) or self._forced else None,
                 asynchronous=True,
                 beam_size=beam,
                 num_hypotheses=count,
+                # After context the beam is narrow, and hypotheses that end too early would fill it.
+                patience=2 if any(contexts[index] for index in batch) else 1,
                 return_scores=True,
                 return_attention=any(index in attends for index in batch),
                 no_repeat_ngram_size=no_repeat,
                 max_input_length=0,
                 suppress_sequences=self._suppressed,
-                min_decoding_length=forced + 1,
-                max_decoding_length=forced + max(limits[index] for index in batch),
-                use_vmap=self._description.has_shortlist and not prefixes,
+                min_decoding_length=min(read[index] for index in batch) + 1,
+                max_decoding_length=max(read[index] + limits[index] for index in batch),
+                use_vmap=self._description.has_shortlist and not any(given),
             )
             pending.update(zip(batch, started, strict=True))
         with _reported():
             results = [pending[index].result() for index in range(len(sources))]
-        return [
-            [
-                self._output(names, score, limits[index], steps)
-                for names, score, steps in zip_longest(
-                    result.hypotheses, result.scores, result.attention if index in attends else ()
-                )
-            ]
-            for index, result in enumerate(results)
-        ]
+        found = []
+        for index, result in enumerate(results):
+            columns = self._attended(sources[index]) if index in attends else None
+            ranked = zip_longest(
+                result.hypotheses, result.scores, result.attention if index in attends else ()
+            )
+            outputs = [self._output(*each, read[index], limits[index], columns) for each in ranked]
+            found.append(sorted(outputs, key=lambda output: -output.score) if contexts[index] else outputs)
+        return found
 
-    def score(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
-        """The natural log-probability of each target's subwords and its end."""
-        return list(map(math.fsum, self.subword_scores(sources, targets)))
-
-    def subword_scores(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[list[float]]:
-        """The same, subword by subword."""
+    def subword_scores(
+        self, sources: Sequence[Ids], targets: Sequence[Ids], contexts: Sequence[Sequence[int]] = ()
+    ) -> list[list[float]]:
+        """The natural log-probability of each of a target's subwords and of its end, after its context."""
+        contexts = contexts or [()] * len(sources)
         with _reported():
             results = self._translator.score_batch(
                 list(map(self._tokens, sources)),
-                [self._target_tokens(target[:, 0].tolist()) for target in targets],
+                [
+                    self._target_tokens([*read, *own[:, 0].tolist()])
+                    for read, own in zip(contexts, targets, strict=True)
+                ],
                 max_batch_size=SCORED_TOKENS,
                 batch_type="tokens",
                 max_input_length=0,
             )
-        return [result.log_probs[len(self._forced) :] for result in results]
+        return [
+            each.log_probs[len(self._forced) + len(read) :]
+            for each, read in zip(results, contexts, strict=True)
+        ]
 
     def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
         """Longest first, so that the workers finish together."""
@@ -234,22 +245,47 @@ class Engine:
                 batches.append([index])
         return batches
 
-    def _output(self, names: list[str], score: float, limit: int, steps: list[list[float]] | None) -> Output:
-        """CTranslate2 counts forced tokens in the length by which it divides."""
-        own = names[len(self._forced) :]
-        score *= (len(names) + 1) / (len(own) + 1)
+    def _output(
+        self,
+        names: list[str],
+        score: float,
+        steps: list[list[float]] | None,
+        read: int,
+        limit: int,
+        columns: Ids | None,
+    ) -> Output:
+        """CTranslate2 counts the tokens that were only `read` in the length by which it divides."""
+        own = names[read:]
+        score *= (read + len(own) + 1) / (len(own) + 1)
         subwords, attention = list(map(self._ids.__getitem__, own[:limit])), None
         if steps and subwords:
-            weights = np.array(steps[len(self._forced) :][: len(subwords)], np.float32)
-            attention = Attention(subwords, weights)
+            weights = np.array(steps[read:][: len(subwords)], np.float32)
+            attention = Attention(subwords, weights[:, columns])
         return Output(subwords, score, len(own) < limit, attention)
+
+    def _model_order(self, rows: Ids) -> Ids:
+        """The order in which the model reads the rows and then the end-of-sentence token."""
+        if self._layout is not ContextLayout.AFTER:
+            return np.arange(len(rows) + 1)
+        return np.argsort(np.append(distances(rows), 0), kind="stable")
+
+    def _attended(self, rows: Ids) -> Ids:
+        """The columns of attention that belong to a segment's rows and its end, which have no target context."""
+        if self._layout is ContextLayout.BOTH_SIDES:
+            return np.flatnonzero(np.append(distances(rows), 0) == 0)
+        return np.argsort(self._model_order(rows))
 
     def _target_tokens(self, ids: Sequence[int]) -> list[str]:
         return [*self._forced, *map(self._names.__getitem__, ids)]
 
     def _tokens(self, rows: Ids) -> list[str]:
         streams = (map(self._names.__getitem__, stream) for stream in rows.T.tolist())
-        return [*map(FACTOR_SEPARATOR.join, zip(*streams, strict=True)), self._end]
+        tokens = [*map(FACTOR_SEPARATOR.join, zip(*streams, strict=True)), self._end]
+        return (
+            [tokens[place] for place in self._model_order(rows)]
+            if self._layout is ContextLayout.AFTER
+            else tokens
+        )
 
 
 _ENGINES: WeakSet[Engine] = WeakSet()

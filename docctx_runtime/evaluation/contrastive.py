@@ -40,8 +40,7 @@ def judge(translator: Translator, items: Sequence[Item]) -> list[bool]:
     candidates = [texts for item in items for texts in (*[()] * len(item.context), item.translations)]
     known = [text for item in items for text in (*(item.target_context or [""] * len(item.context)), "")]
     *starts, _ = accumulate((1 + len(item.context) for item in items), initial=0)
-    last = [known] if getattr(translator.preprocessor.pipeline.options, "target_context", 0) else []
-    found = zip(log_probabilities(translator, sentences, starts, candidates, *last), candidates, strict=True)
+    found = zip(log_probabilities(translator, sentences, starts, candidates, known), candidates, strict=True)
     scores = [each for each, texts in found if texts]
     if too_long := scores.count(None):
         logger.warning("%d items are too long for the model, and count as wrong", too_long)

@@ -9,7 +9,7 @@ from docctx_runtime.translator import Translator
 
 def last_translations(translator: Translator, documents: Iterable[Sequence[str | Unit]]) -> list[str]:
     """The translation of each document's last line. Nothing is decoded that cannot change it."""
-    reads_translations = bool(getattr(translator.preprocessor.pipeline.options, "target_context", 0))
+    reads_translations = translator.stages.new_context_reviser() is not None
     every = [_units(document, reads_translations) for document in documents]
     distinct = list(dict.fromkeys(every))
     units = [unit for document in distinct for unit in document]

@@ -30,13 +30,15 @@ def reliance(translator: Translator, text: AlignedText) -> dict[str, dict[str, A
         [reference] if sentence.text else []
         for sentence, reference in zip(sentences, references, strict=True)
     ]
-    before = list(log_probabilities(translator, sentences, starts, wanted))
+    before = list(log_probabilities(translator, sentences, starts, wanted, references))
     figures = {}
     for name, order, shuffled, changed in _shuffles(translator, sentences, starts):
         candidates = [
             wanted[line] if is_changed else [] for line, is_changed in zip(order, changed, strict=True)
         ]
-        after = log_probabilities(translator, shuffled, starts, candidates)
+        after = log_probabilities(
+            translator, shuffled, starts, candidates, [references[line] for line in order]
+        )
         changes = [
             (new[0] - old[0], 1)
             for line, new in zip(order, after, strict=True)
@@ -70,7 +72,7 @@ def _shuffles(
             shuffled,
             [a.layers[name] != b.layers[name] for a, b in zip(sentences, shuffled, strict=True)],
         )
-    if pipeline.options.context:
+    if pipeline.options.source_context:
         # Lines that have context change places; a document's first line, which has none, stays.
         firsts = set(starts)
         moving = [line for line in lines if line not in firsts]

@@ -47,6 +47,10 @@ class SourceEncoding:
     def length(self, text: str) -> int:
         return len(self._preprocessor.vocabulary.source.encode([text]).rows)
 
+    def sentence_length(self, segment: Segment) -> int:
+        """Of its rows, without the tags and context before them."""
+        return len(self._preprocessor.encode_alone(segment.sentence)[0])
+
     def again(self, segment: Segment, sentence: Sentence) -> Segment:
         """The segment with another wording of its sentence, and the same tags and context."""
         prefix, _, _ = self._taken_apart(segment)

@@ -43,6 +43,8 @@ class Unit:
     """If it has one already, it is only context for the others."""
     place: str = ""
     """Where it is in its file, for warnings."""
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Such as its `speaker` or its `formality`, for a model that was trained with them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +84,15 @@ class Hypothesis(NamedTuple):
     attention: Attention | None = None
 
 
+class Context(NamedTuple):
+    """What a model is given when it reads earlier translations."""
+
+    rows: Ids
+    """A segment's rows, with the previous sentences."""
+    target: Sequence[int]
+    """Their translations, each closed by the end-of-sentence token. The decoder is made to write these first."""
+
+
 @dataclass(slots=True, eq=False)
 class Segment:
     """A sentence of an input line, or one part of a sentence that is too long for the model."""
@@ -105,6 +116,11 @@ class Segment:
     origin: Origin | None = None
     translation: str | None = None
     """The one that the user gave. Such a segment is a whole unit, and is encoded but not decoded."""
+    context: Context | None = None
+
+    @property
+    def model_input(self) -> Context:
+        return self.context or Context(self.rows, ())
 
     @property
     def place(self) -> str:

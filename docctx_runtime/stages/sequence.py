@@ -1,7 +1,7 @@
 """The stages in their order."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from heapq import nsmallest
 from itertools import groupby, pairwise
@@ -9,12 +9,14 @@ from operator import attrgetter, itemgetter
 
 from docctx.core.languages import is_unspaced, script_of
 from docctx.corpus.documents import Row
-from docctx.document import Sentence
+from docctx.document import Sentence, Span
+from docctx.encoding.dependence import Dependence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx.encoding.tokenizers import UNKNOWN
 from docctx_runtime.stages.aligning import WordAligner
 from docctx_runtime.stages.alphabet import Alphabet
 from docctx_runtime.stages.checking import Checker
+from docctx_runtime.stages.context import ContextReviser
 from docctx_runtime.stages.encoding import SourceEncoding
 from docctx_runtime.stages.normalising import Truecaser, normalise_characters
 from docctx_runtime.stages.protecting import Protector
@@ -36,9 +38,19 @@ class Stages:
     """For one direction of one model. `bare` leaves only annotation, encoding and decoding."""
 
     def __init__(
-        self, preprocessor: Preprocessor, direction: tuple[str, str], longest: int, split: bool, bare: bool
+        self,
+        preprocessor: Preprocessor,
+        direction: tuple[str, str],
+        longest: int,
+        split: bool,
+        bare: bool,
+        labels: Mapping[str, str] | None = None,
     ) -> None:
+        """`labels` are for the lines that have no value of their own."""
         source, target = self._direction = direction
+        self._labels = dict(labels or {})
+        for name, value in self._labels.items():
+            preprocessor.check_label("--formality" if name == "formality" else "--label", name, value)
         self._preprocessor, self._longest = preprocessor, longest
         self._splits, self._is_bare = split and not bare, bare
         self._alphabet = Alphabet(preprocessor, source)
@@ -47,7 +59,8 @@ class Stages:
         self._fill_unknown = UnknownFiller(preprocessor.vocabulary.target, target)
         self._aligner = WordAligner(preprocessor)
         self._joint = "" if is_unspaced(target) and script_of(target) not in SPACED_SENTENCES else " "
-        encoding = self.new_stream()
+        self._rules = Dependence(preprocessor.vocabulary, source, target)
+        self._encoding = encoding = self.new_stream()
         self._protect, self._checker = (
             Protector(self._alphabet, encoding.length, direction),
             Checker(encoding),
@@ -55,6 +68,16 @@ class Stages:
 
     def new_stream(self) -> SourceEncoding:
         return SourceEncoding(self._preprocessor, self._direction, self._longest)
+
+    def new_context_reviser(
+        self, sentence_length: Callable[[Segment], int] | None = None
+    ) -> ContextReviser | None:
+        """For one stream of decoded segments. None if earlier translations cannot reach the model."""
+        options = self._preprocessor.pipeline.options
+        if not (options.target_context or options.formality):
+            return None
+        length = sentence_length or self._encoding.sentence_length
+        return ContextReviser(self._preprocessor, self._rules, length, self._checker.faults, self._direction)
 
     def before_decoding(
         self,
@@ -155,6 +178,11 @@ class Stages:
         line.is_copied = text in ("", BLANK)
         if isinstance(given, TracedSentence) and given.origin:
             line.origin, line.translation = given.origin, given.origin.unit.translation
+        if labels := {**self._labels, **row.labels, **(line.origin.unit.labels if line.origin else {})}:
+            for name, value in labels.items():
+                self._preprocessor.check_label(f"line {number:,}", name, value)
+            spans = {name: [Span(0, len(text), value)] for name, value in labels.items()}
+            line.sentence = replace(line.sentence, layers=line.sentence.layers | spans)
         if line.translation is not None:  # For the reviser, which is to follow its terms.
             line.hypotheses = [Hypothesis(line.translation, 0.0, len(line.translation.split()) + 1)]
         return line

@@ -27,7 +27,8 @@ TAKEN = -1e6
 
 def parents(tags: Sequence[Tag], length: int) -> list[int]:
     """For tags in the order in which they open, the index of the one that each is directly inside."""
-    found, unclosed, previous = [], [], 0
+    unclosed: list[int] = []
+    found, previous = [], 0
     for index, tag in enumerate(tags):
         while unclosed and tags[unclosed[-1]].end <= tag.start:
             unclosed.pop()

@@ -142,7 +142,7 @@ def target_words(text: str, origin: Origin, among: range) -> list[tuple[int, int
         if others:
             cuts[origin.unit.text[start : others[-1][1]]] = [first - start for first, _ in others]
             numbers.add(origin.unit.text[start:end])
-    words = []
+    words: list[tuple[int, int]] = []
     for word in WORD.finditer(text):
         number = NUMBER_WITH_ENDING.match(word[0]) if numbers else None
         inner = cuts.get(word[0]) or ([number.end()] if number and number[0] in numbers else [])

@@ -64,7 +64,7 @@ def contrastive_command(parser: ArgumentParser) -> Measure:
             items = [item.after([]) for item in items]
         _hide_line_warnings()
         ours = verdicts(translator, items, not args.no_generation)
-        theirs = baseline and verdicts(baseline, items, not args.no_generation)
+        theirs = verdicts(baseline, items, not args.no_generation) if baseline else None
         return contrastive_figures(items, translator.target, ours, theirs)
 
     return measure
@@ -85,7 +85,7 @@ def reliance_command(parser: ArgumentParser) -> Measure:
 
         translator = Translator(args.model, args.source_lang, args.target_lang)
         pipeline = translator.preprocessor.pipeline
-        if not (pipeline.annotators or pipeline.options.context):
+        if not (pipeline.annotators or pipeline.options.source_context):
             raise OptionError(
                 f"{args.model} reads no annotation, so there is nothing to shuffle; give another model"
             )

@@ -67,7 +67,7 @@ def formality_command(parser: ArgumentParser) -> Measure:
         from docctx_runtime.translator import Model, Translator
 
         model, languages = Model(args.system), (args.source_lang, args.target_lang)
-        if getattr(model.preprocessor.pipeline.options, "formality", False):
+        if model.preprocessor.pipeline.options.formality:
             translators = [Translator(model, *languages, formality=register) for register in REGISTERS]
         else:
             logger.info(

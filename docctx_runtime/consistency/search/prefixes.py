@@ -104,16 +104,23 @@ class Redecoder:
 
     def __call__(self, jobs: Sequence[tuple[Segment, Prefixes]]) -> list[list[Hypothesis]]:
         """For each job, the best prefix with its old ending, and with the ending that the model now decodes."""
-        sources = {job: segment.rows for job, (segment, _) in enumerate(jobs) if len(segment.rows)}
+        sources = {job: segment.model_input for job, (segment, _) in enumerate(jobs) if len(segment.rows)}
         proposals = [proposal for job in sources for proposal in self._encoded(job, jobs[job][1])]
         scores = self._engine.subword_scores(
-            [sources[each.job] for each in proposals], [each.subwords for each in proposals]
+            [sources[each.job].rows for each in proposals],
+            [each.subwords for each in proposals],
+            [sources[each.job].target for each in proposals],
         )
         by_job = groupby(zip(proposals, scores, strict=True), lambda scored: scored[0].job)
         best = [max(scored, key=lambda each: _merit(*each)) for _, scored in by_job]
         prefixes = [proposal.subwords[: proposal.fixed, 0].tolist() for proposal, _ in best]
+        inputs = [sources[proposal.job] for proposal, _ in best]
         outputs = self._engine.search(
-            [sources[proposal.job] for proposal, _ in best], BEAM, BATCH, prefixes=prefixes
+            [each.rows for each in inputs],
+            BEAM,
+            BATCH,
+            prefixes=prefixes,
+            contexts=[each.target for each in inputs],
         )
         found: list[list[Hypothesis]] = [[] for _ in jobs]
         for (proposal, own), (output,) in zip(best, outputs, strict=True):

@@ -40,7 +40,7 @@ def largest_changes(
     sentences, starts, pipeline = text.sources(), [*text.starts, len(text.rows)], preprocessor.pipeline
     annotated: dict[int, str] = {}
     earlier: dict[int, range] = {}
-    shown = max(SENTENCES_BEFORE, pipeline.options.context)
+    shown = max(SENTENCES_BEFORE, pipeline.options.source_context)
     for number in {bisect_right(starts, line) for line in chosen}:
         first, last = starts[number - 1 : number + 1]
         document = pipeline.annotate(Document(direction[0], sentences[first:last]))

@@ -141,7 +141,7 @@ class Study:
             "reliance": {
                 name: run.measured(first.direction, ("reliance", first.text), probe)
                 for name, (run, *_) in self._runs.items()
-                if run.preprocessor.pipeline.annotators or run.preprocessor.pipeline.options.context
+                if run.preprocessor.pipeline.annotators or run.preprocessor.pipeline.options.source_context
             },
             "curves": {name: [run.curve() for run in runs] for name, runs in self._runs.items()},
         }

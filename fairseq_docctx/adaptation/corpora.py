@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate, islice, zip_longest
 from pathlib import Path
 
 from docctx.corpus.documents import Row, read_rows
@@ -50,18 +50,33 @@ def first_rows(files: ParallelFiles, count: int) -> list[Row]:
 
 
 def share_out(sets: Sequence[ParallelFiles], lines: int) -> dict[str, int]:
-    """How many lines of each training set to read. The sets get equal shares, and a small one passes on the rest."""
-    training = {files.name: files for files in sets if files.split == "train"}
+    """How many lines of each training set to read."""
+    training = [files for files in sets if files.split == "train"]
     sizes = {
-        name: sum(1 for _ in islice(read_rows(files.sides, files.docids), lines))
-        for name, files in training.items()
+        files.name: sum(1 for _ in islice(read_rows(files.sides, files.docids), lines)) for files in training
     }
+    return share_among(training, sizes, lines)
+
+
+def share_among(sets: Sequence[ParallelFiles], sizes: Mapping[str, int], lines: int) -> dict[str, int]:
+    """The sets get equal shares of the lines, and a small one passes on the rest."""
     shares = {}
-    for number, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
-        directions = len(training[name].pairs)
-        shares[name] = min(sizes[name], max(1, lines // (len(sizes) - number) // directions))
-        lines -= shares[name] * directions
+    for number, files in enumerate(sorted(sets, key=lambda files: sizes[files.name])):
+        directions = len(files.pairs)
+        shares[files.name] = min(sizes[files.name], max(1, lines // (len(sets) - number) // directions))
+        lines -= shares[files.name] * directions
     return shares
+
+
+def weights_for(
+    sets: Sequence[ParallelFiles], read: Mapping[str, int], drawn: Mapping[str, int]
+) -> dict[str, float]:
+    """By corpus, the share of the lines that are read which an epoch has."""
+    names = {files.corpus: [each.name for each in sets if each.corpus == files.corpus] for files in sets}
+    return {
+        corpus: sum(map(drawn.__getitem__, own)) / max(1, sum(map(read.__getitem__, own)))
+        for corpus, own in names.items()
+    }
 
 
 def choose_tests(
@@ -128,21 +143,55 @@ def write_translated(
     seconds: float,
 ) -> None:
     """A corpus of the first lines in `language` and their translations, as many as there is time for."""
-    deadline = time.monotonic() + seconds
-    column = [side.language for side in files.sides].index(language)
-    rows = [
-        row._replace(lines=(row.lines[column],)) for row in first_rows(files, count) if row.lines[column].text
-    ]
-    texts: dict[str, list[str]] = {code: [] for code in (language, *translators)}
-    for first in range(0, len(rows), CHUNK):
-        chunk = rows[first : first + CHUNK]
-        texts[language] += (row.lines[0].text for row in chunk)
-        for code, translator in translators.items():
-            texts[code] += (each.text for each in translator.translate_rows(chunk))
-        if time.monotonic() > deadline:
-            break
+    rows = _rows_in(files, language, count)
+    texts = _translated(rows, language, translators, seconds)
     if files.has_documents:
         opens = (int(row.new_document is not None) for row in rows[: len(texts[language])])
         texts["docids"] = list(map(str, accumulate(opens)))
     for ending, lines in texts.items():
         write_lines(folder / f"train.{ending}", lines)
+
+
+def write_own_translations(
+    folder: Path,
+    sets: Sequence[ParallelFiles],
+    counts: Mapping[str, int],
+    pair: Direction,
+    translator: Translator,
+    seconds: float,
+) -> None:
+    """Lines of each set in turn. Each is a document of its own, since the model may get its context wrong."""
+    each = (_rows_in(files, pair[0], counts[files.name]) for files in sets if pair in files.pairs)
+    rows = [row._replace(new_document="") for turn in zip_longest(*each) for row in turn if row]
+    texts = _translated(rows, pair[0], {pair[1]: translator}, seconds)
+    texts["docids"] = list(map(str, range(len(texts[pair[0]]))))
+    for ending, lines in texts.items():  # Where both directions have files, each trains only its own.
+        write_lines(folder / f"train.{'-'.join(pair)}.{ending}", lines)
+
+
+def _rows_in(files: ParallelFiles, language: str, count: int) -> list[Row]:
+    column = [side.language for side in files.sides].index(language)
+    return [
+        row._replace(lines=(row.lines[column],)) for row in first_rows(files, count) if row.lines[column].text
+    ]
+
+
+def _translated(
+    rows: Sequence[Row], language: str, translators: Mapping[str, Translator], seconds: float
+) -> dict[str, list[str]]:
+    """By language, as many of the lines as there is time for. Warnings would name lines of no file."""
+    deadline, stages = time.monotonic() + seconds, logging.getLogger("docctx_runtime.stages")
+    texts: dict[str, list[str]] = {code: [] for code in (language, *translators)}
+    level = stages.level
+    stages.setLevel(logging.ERROR)
+    try:
+        for first in range(0, len(rows), CHUNK):
+            chunk = rows[first : first + CHUNK]
+            texts[language] += (row.lines[0].text for row in chunk)
+            for code, translator in translators.items():
+                texts[code] += (each.text for each in translator.translate_rows(chunk))
+            if time.monotonic() > deadline:
+                break
+    finally:
+        stages.setLevel(level)
+    return texts

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import shlex
 import time
 from collections.abc import Mapping, Sequence
@@ -12,40 +13,35 @@ from typing import Any
 
 import torch
 
-from docctx.core.languages import base_language, parse_pairs
+from docctx.core.languages import parse_pairs
 from docctx.core.passage import digest
-from docctx.core.workers import Workers, core_count
+from docctx.core.workers import Workers
 from docctx.corpus.folder import ParallelFiles
 from docctx.encoding.preprocessor import Preprocessor
 from docctx.errors import InputError, OptionError
-from docctx.options import AnnotationOptions
+from docctx.preparation.inheritance import combined_options
 from docctx_runtime.engine.exported import DESCRIPTION, ENGINE
 from docctx_runtime.evaluation.ablation.report import tables
 from docctx_runtime.evaluation.ablation.report_html import as_html
 from docctx_runtime.evaluation.ablation.study import Run, Study, Test, translations, write_lines
 from docctx_runtime.translator import Model, Translator
-from fairseq_docctx.adaptation import corpora
+from fairseq_docctx.adaptation import corpora, defaults
 from fairseq_docctx.adaptation.progress import Progress, locked, repeated, run
-from fairseq_docctx.kernels.hardware import has_fast_bf16
 from fairseq_docctx.settings import flag
 
 logger = logging.getLogger(__name__)
 
-BEST_ANNOTATION = {("en", "fr"): {"coref": "gender"}}
-"""By direction, what has been measured to help."""
 METRICS = ("bleu", "chrf", "pronouns")
 TEST_LINES_A_MINUTE, FEWEST_TEST_LINES, MOST_TEST_LINES = 10, 50, 1000
-BACK_TRANSLATION_SHARE, ANNOTATION_SHARE, COOLDOWN_SHARE = 0.3, 0.1, 0.25
+BACK_TRANSLATION_SHARE, REHEARSAL_SHARE, COOLDOWN_SHARE = 0.3, 0.07, 0.25
 """Of the time."""
-ANNOTATED_LINES_A_SECOND = 1000
-"""On one core."""
-OPERATIONS_A_SECOND = {"fp32 core": 1e11, "bf16 core": 3e11, "gpu": 2e14}
-OPERATIONS_A_LINE_AND_WEIGHT = 120
-"""Six for each of twenty subwords. With the rates above it errs towards reading more than is trained on."""
-LORA_RANK, FEWEST_WEIGHTS_FOR_LORA = 16, 30_000_000
-"""Low-rank updates need little memory and forget little. A smaller model needs all its weights to learn."""
-MOST_EPOCHS = 3
+REHEARSAL, REHEARSAL_BEAM = "own-translations", 2
+MOST_REHEARSED = 0.4
+"""As a share of an epoch's other lines."""
+BASE_SHARE = 0.2
+"""How far the weights go back towards those that training began with."""
 BEST, LAST = "checkpoint_best.pt", "checkpoint_last.pt"
+BLENDED = "checkpoint_blended.pt"
 SHORTEST_TRAINING, STARTING_TIME = 10, 10
 """In seconds."""
 
@@ -95,18 +91,25 @@ def _identity(options: Adaptation) -> str:
     return digest(*parts)
 
 
+def _typed(name: str, value: object) -> list[object]:
+    if isinstance(value, bool):
+        return [flag(name)] * value
+    return [flag(name), ",".join(value) if isinstance(value, tuple | list) else value]
+
+
 class _Steps:
     def __init__(self, options: Adaptation, progress: Progress) -> None:
         self._options, self._progress, self._folder = options, progress, options.destdir
         self._pairs, self._base = parse_pairs(options.pairs), options.destdir / "base"
+        self._training_options: list[object] = []
 
     def run(self) -> None:
         step = self._progress.step
         like, checkpoint = step(
             "import", lambda: self._import(self._options.source, self._options.pairs, self._base)
         )
-        lines = step("plan", self._lines_to_read)
-        parallel, synthetic = step("back-translate", lambda: self._back_translate(lines))
+        trainable, seconds = step("plan", self._plan)
+        parallel, synthetic = step("back-translate", lambda: self._back_translate(trainable))
 
         base = Preprocessor.load(self._base / "model")
         factors = (*base.factor_columns, *(self._options.annotation or {}).get("factors", ()))
@@ -114,6 +117,9 @@ class _Steps:
         wanted = int(
             min(MOST_TEST_LINES, max(FEWEST_TEST_LINES, TEST_LINES_A_MINUTE * self._options.minutes))
         )
+        if (annotation := self._options.annotation) is None:
+            annotation = step("choose annotation", lambda: defaults.best_annotation(base, found))
+        lines, epoch = defaults.lines_to_read(trainable, seconds, combined_options(base, annotation))
         tests, shares = corpora.choose_tests(found, self._pairs, corpora.share_out(found, lines), wanted)
         if not shares:
             raise InputError(
@@ -123,8 +129,12 @@ class _Steps:
         step("test before", lambda: self._translate_before(tests))
         if not self._progress.has_finished("train"):
             self._training_seconds()  # Too few minutes are refused before preparing, not after.
-        step(
-            "prepare", lambda: self._prepare(like, parallel, synthetic, shares, self._annotation(base, found))
+        sets = [files for files in found if files.name in shares]
+        drawn = corpora.share_among(sets, shares, epoch)
+        own = step("rehearse", lambda: self._rehearse(sets, drawn))
+        step("prepare", lambda: self._prepare(like, [*parallel, own], synthetic, shares, annotation))
+        self._training_options = defaults.training_options(
+            self._weights, corpora.weights_for(sets, shares, drawn)
         )
         self._train_and_export(checkpoint, any(files.split == "valid" for files in found))
         self._report(tests, shares)
@@ -144,10 +154,10 @@ class _Steps:
             )
         step("cool down", lambda: self._train(checkpoint, has_dev, seconds, updates))
         saved = self._folder / "checkpoints"
-        step(
-            "export",
-            lambda: run("docctx-export", saved, "--path", saved / LAST, "--destdir", self._folder / "model"),
-        )
+        blending = "--towards", checkpoint, "--share", BASE_SHARE, "--output", saved / BLENDED
+        step("blend", lambda: run("docctx-average", saved / LAST, *blending))
+        model = self._folder / "model"
+        step("export", lambda: run("docctx-export", saved, "--path", saved / BLENDED, "--destdir", model))
 
     def _import(self, name: str, pairs: str, folder: Path) -> list[str]:
         """Make `folder`/model, and return what --like and --finetune-from-model are to be given."""
@@ -173,19 +183,25 @@ class _Steps:
     def _weights(self) -> int:
         return (self._base / "model" / ENGINE / "model.bin").stat().st_size  # One byte each.
 
-    def _lines_to_read(self) -> int:
-        if gpus := torch.cuda.device_count():
-            speed = gpus * OPERATIONS_A_SECOND["gpu"]
-        else:
-            speed = (
-                core_count()
-                * OPERATIONS_A_SECOND["bf16 core" if has_fast_bf16(torch.device("cpu")) else "fp32 core"]
+    def _plan(self) -> tuple[int, float]:
+        seconds = self._progress.seconds_left
+        return defaults.trainable_lines(self._weights, seconds), seconds
+
+    def _rehearse(self, sets: Sequence[ParallelFiles], drawn: Mapping[str, int]) -> str:
+        """A corpus of the model's own translations. Training on them too keeps it from forgetting."""
+        model, folder = Model(self._base / "model"), self._folder.resolve() / REHEARSAL
+        pairs = [pair for pair in self._pairs if any(pair in files.pairs for files in sets)]
+        seconds = REHEARSAL_SHARE * self._progress.seconds_left / len(pairs)
+        counts = {name: math.ceil(MOST_REHEARSED * count) for name, count in drawn.items()}
+        for pair in pairs:
+            logger.info(
+                "translating training lines into %s with the model as it is, for at most %.0f s",
+                pair[1],
+                seconds,
             )
-        trained, annotated = (
-            speed / self._weights / OPERATIONS_A_LINE_AND_WEIGHT,
-            core_count() * ANNOTATED_LINES_A_SECOND,
-        )
-        return max(1000, int(self._progress.seconds_left * min(trained, ANNOTATION_SHARE * annotated)))
+            translator = Translator(model, *pair, beam=REHEARSAL_BEAM, split=False)
+            corpora.write_own_translations(folder, sets, counts, pair, translator, seconds)
+        return str(folder)
 
     def _back_translate(self, lines: int) -> tuple[list[str], dict[str, str]]:
         """The corpora to train on as they are, and those to tag as back-translated, with their machine-made side."""
@@ -228,20 +244,6 @@ class _Steps:
             logger.info("translating %s with the model as it is", test.name)
             translations(Run(self._base), test)
 
-    def _annotation(self, base: Preprocessor, found: Sequence[ParallelFiles]) -> Mapping[str, Any]:
-        if self._options.annotation is not None:
-            return self._options.annotation
-        has_documents = any(files.has_documents for files in found if files.split == "train")
-        known = [
-            BEST_ANNOTATION.get((base_language(source), base_language(target)))
-            for source, target in self._pairs
-        ]
-        is_open = has_documents and base.pipeline.options == AnnotationOptions()
-        chosen = next(filter(None, known), {}) if is_open else {}
-        if not chosen and not base.pipeline.annotators:
-            logger.info("no annotation is known to help with these languages and files, so none is added")
-        return chosen
-
     def _prepare(
         self,
         like: str,
@@ -250,16 +252,13 @@ class _Steps:
         shares: Mapping[str, int],
         annotation: Mapping[str, Any],
     ) -> None:
-        typed = {
-            name: ",".join(value) if isinstance(value, tuple) else value for name, value in annotation.items()
-        }
         run(
             *("docctx-prepare", *repeated("--corpus", parallel)),
             *repeated("--back-translated", list(map(":".join, synthetic.items()))),
             *("--pairs", self._options.pairs, "--destdir", self._folder / "bin", "--like", like),
             *("--hold-out", 0),  # The shares already end before the lines that are held out.
             *("--max-lines", ",".join(f"{name}={count}" for name, count in shares.items())),
-            *(word for name, value in typed.items() for word in (flag(name), value)),
+            *(word for name, value in annotation.items() for word in _typed(name, value)),
         )
 
     def _training_seconds(self) -> float:
@@ -297,12 +296,12 @@ class _Steps:
             logging_interval,
         ]
         command += ["--no-eval-bleu", "--valid-lines", 100] if has_dev else ["--disable-validation"]
-        command += ["--lora-rank", LORA_RANK] if self._weights >= FEWEST_WEIGHTS_FOR_LORA else []
+        command += self._training_options
         if updates:
             cooldown = max(1, int(0.9 * updates * COOLDOWN_SHARE / (1 - COOLDOWN_SHARE)))
             command += ["--max-update", updates + cooldown, "--cooldown-updates", cooldown]
         else:
-            command += ["--max-epoch", MOST_EPOCHS]
+            command += ["--max-epoch", defaults.MOST_EPOCHS]
 
         with (self._folder / "train.log").open("a", encoding="utf-8", buffering=1) as log:
 

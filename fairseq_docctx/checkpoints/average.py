@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from docctx.core.storage import check_replaceable
 from docctx.errors import InputError, OptionError
 from fairseq_docctx.checkpoints.files import model_options, read_checkpoint, write_checkpoint
 from fairseq_docctx.models.config import check_same_function
 from fairseq_docctx.tasks.finetuning import merge_updates
-from fairseq_docctx.tasks.provenance import VERSION
+from fairseq_docctx.tasks.provenance import TAGS, VERSION
 
 
-def average(paths: Sequence[Path], output: Path) -> None:
-    """One checkpoint is in memory at a time. The result has no optimiser state, and low-rank updates are merged."""
-    _check_output(output, paths)
+def average(paths: Sequence[Path], output: Path, towards: Path | None = None, share: float = 0.0) -> None:
+    """One checkpoint is in memory at a time. The result has no optimiser state, and low-rank updates are merged.
+
+    It then goes a `share` of the way back `towards` the checkpoint that the run fine-tuned (Wortsman et al., 2022).
+    """
+    _check_output(output, [*paths, *filter(None, [towards])])
     state = read_checkpoint(paths[0])
     state.pop("last_optimizer_state", None)
     first = state["model"]
@@ -38,7 +42,25 @@ def average(paths: Sequence[Path], output: Path) -> None:
                     "average checkpoints of one run"
                 )
     first.update({name: (total / len(paths)).to(first[name].dtype) for name, total in sums.items()})
+    del sums
+    if towards:
+        _move_back(state, towards, share)
     write_checkpoint(state, output)
+
+
+def _move_back(state: dict[str, Any], towards: Path, share: float) -> None:
+    """Tags and factors stay as they were trained, since the first model may have had others, or none."""
+    base = read_checkpoint(towards)
+    check_same_function(str(towards), model_options(base["cfg"]), model_options(state["cfg"]), may_untie=True)
+    ours, theirs = state["model"], base["model"]
+    if not ours["provenance.pieces"].equal(theirs["provenance.pieces"]):
+        raise InputError(
+            f"{towards} has other subwords; give the checkpoint that the run was fine-tuned from"
+        )
+    merge_updates(theirs)
+    for name in ours.keys() & theirs.keys():
+        if ours[name].is_floating_point() and name != TAGS and ".factors." not in name:
+            ours[name] = ours[name].lerp(theirs[name].to(ours[name].dtype), share)
 
 
 def _check_output(output: Path, paths: Sequence[Path]) -> None:

@@ -14,6 +14,7 @@ from docctx.errors import OptionError
 from fairseq_docctx.compat.commands import errors_in_one_line
 from fairseq_docctx.data.collation import Sample
 from fairseq_docctx.kernels.hardware import product_type
+from fairseq_docctx.kernels.packing import BF16_ROW_MULTIPLE
 from fairseq_docctx.settings import option
 
 NAME = "docctx_cross_entropy"
@@ -40,10 +41,15 @@ class PackedCrossEntropy(LabelSmoothedCrossEntropyCriterion):
         features, (packing, table, bias) = model(**sample["net_input"], packed=True)
         targets = packing.pack_ids(sample["target"])
         targets[packing.tokens :] = self.padding_idx
+        weight = sample["ntokens"]
+        if (scored := sample.get("scored_rows")) is not None:
+            weight, filler = len(scored), -len(scored) % BF16_ROW_MULTIPLE
+            features = features[nn.functional.pad(scored, (0, filler))]
+            targets = nn.functional.pad(targets[scored], (0, filler), value=self.padding_idx)
         loss, nll = output_loss(features, table, bias, targets, self.eps, self.padding_idx)
-        size = sample["nsentences" if self.sentence_avg else "ntokens"]
+        size = sample["nsentences"] if self.sentence_avg else weight
         counts = {"ntokens": sample["ntokens"], "nsentences": sample["nsentences"], "sample_size": size}
-        return loss, size, {"loss": loss.detach(), "nll_loss": nll, **counts}
+        return loss, size, {"loss": loss.detach(), "nll_loss": nll * (sample["ntokens"] / weight), **counts}
 
 
 def output_loss(

@@ -16,7 +16,7 @@ from fairseq.data import FairseqDataset
 from docctx.core.arrays import Ids
 from docctx.encoding.tokenizers import Tokenizer
 from docctx.encoding.vocabulary import NO_VALUE
-from fairseq_docctx.data.collation import Sample, collate
+from fairseq_docctx.data.collation import Sample
 from fairseq_docctx.data.parallel import ParallelDataset
 
 Rows = list[list[int]]
@@ -151,7 +151,7 @@ class AugmentedDataset(FairseqDataset):
             side.with_lines({line: both[number] for line, both in varied.items()})
             for number, side in enumerate((sources, targets))
         )
-        return collate(pairs, sources, targets, self._plain.vocabulary)
+        return self._plain.collate(pairs, sources, targets, list(varied))
 
     def _varied(
         self, variation: Variation, pair: int, source: Ids, sentence_length: int, target: Ids, names: Names
@@ -176,7 +176,8 @@ class AugmentedDataset(FairseqDataset):
             source[:prefix_length].tolist() + rows,
             target[: self._forced].tolist() + target_rows,
         )
-        if max(len(rows), len(target_rows)) >= self._room(variation, self._plain.sizes[pair]):
+        context = self._plain.target_context_length(pair)
+        if max(len(rows), context + len(target_rows)) >= self._room(variation, self._plain.sizes[pair]):
             return source, target
         return np.array(rows), np.array(target_rows)
 

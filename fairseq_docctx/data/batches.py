@@ -8,7 +8,11 @@ import numpy as np
 from fairseq.data.data_utils_fast import batch_by_size_vec
 
 from docctx.core.arrays import Ids
+from docctx.encoding.dependence import Mark
 from fairseq_docctx.data.parallel import Bitext, ParallelDataset
+
+KIND_SHARES = {Mark.PRONOUN: 50, Mark.INFORMAL: 15, Mark.FORMAL: 10, Mark.REPEATED: 10, Mark.NONE: 15}
+"""With --prefer-dependent, in percent of the pairs that a corpus gives to an epoch."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +57,39 @@ def _draw(available: int, wanted: int, epoch: int, seed: Sequence[int]) -> Ids:
     return cycle[(np.arange(wanted) + (epoch - 1) * wanted) % available]
 
 
-def epoch_pairs(dataset: ParallelDataset, wanted: Sequence[int], seed: int, epoch: int) -> Ids:
+def _draw_by_kind(kinds: Ids, wanted: int, epoch: int, seed: Sequence[int]) -> Ids:
+    """Each kind of line gets its share of the `wanted`. One that has too few passes on the rest."""
+    lines = {kind: np.flatnonzero(kinds == kind) for kind in KIND_SHARES}
+    drawn, shares = [], sum(KIND_SHARES.values())
+    for kind in sorted(lines, key=lambda kind: len(lines[kind]) / KIND_SHARES[kind]):
+        count = min(len(lines[kind]), round(wanted * KIND_SHARES[kind] / shares))
+        drawn.append(lines[kind][_draw(len(lines[kind]), count, epoch, (*seed, kind))])
+        wanted, shares = wanted - count, shares - KIND_SHARES[kind]
+    return np.concatenate(drawn)
+
+
+def epoch_pairs(
+    dataset: ParallelDataset, wanted: Sequence[int], seed: int, epoch: int, prefer_dependent: bool = False
+) -> Ids:
     """The epoch's indices, in a random order. `wanted` is how many pairs each bitext gives."""
-    drawn = [
-        dataset.offsets[number] + _draw(len(bitext.lines), count, epoch, (seed, number))
-        for number, (bitext, count) in enumerate(zip(dataset.bitexts, wanted, strict=True))
-    ]
+    drawn = []
+    for number, (bitext, count) in enumerate(zip(dataset.bitexts, wanted, strict=True)):
+        if prefer_dependent and bitext.kinds is not None and count < len(bitext.lines):
+            own = _draw_by_kind(bitext.kinds[bitext.lines], count, epoch, (seed, number))
+        else:
+            own = _draw(len(bitext.lines), count, epoch, (seed, number))
+        drawn.append(dataset.offsets[number] + own)
     return np.random.default_rng((seed, epoch, 0)).permutation(np.concatenate(drawn))
+
+
+def document_batches(dataset: ParallelDataset, lines: int) -> list[Ids]:
+    """Every line once, in whole documents, for a model that reads its own earlier translations."""
+    batches = []
+    for offset, bitext in zip(dataset.offsets, dataset.bitexts, strict=False):
+        starts = np.flatnonzero(bitext.depths[bitext.lines] == 0)
+        _, firsts = np.unique(starts // lines, return_index=True)
+        batches += np.split(offset + np.arange(len(bitext.lines)), starts[firsts[1:]])
+    return batches
 
 
 def evaluation_batches(dataset: ParallelDataset, limits: BatchLimits) -> list[Ids]:

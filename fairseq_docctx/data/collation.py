@@ -56,3 +56,23 @@ def collate(ids: Ids, sources: Sequences, targets: Sequences | None, vocabulary:
     previous[:, 0] = special.start
     net_input["prev_output_tokens"] = previous
     return {**sample, "target": target, "ntokens": int(lengths.sum())}
+
+
+def with_loss_weights(sample: Sample, lengths: Ids, weights: Ids, vocabulary: Vocabulary) -> Sample:
+    """Only the last `lengths` subwords of each target count, by their `weights`, and its end counts once.
+
+    Any criterion leaves out the others, which become padding. Ours also repeats the rows that weigh more.
+    """
+    target, pad = sample["target"], vocabulary.target.special.pad
+    is_real = target != pad
+    sizes = is_real.sum(1).numpy()
+    ends = np.cumsum(sizes) - 1
+    every = np.zeros(sizes.sum(), np.int64)
+    every[ranges(ends - lengths, lengths)], every[ends] = weights, 1
+    target[is_real] = target[is_real].masked_fill(torch.from_numpy(every == 0), pad)
+    return {
+        **sample,
+        "ntokens": int(np.count_nonzero(every)),
+        "scored_rows": torch.from_numpy(np.repeat(np.arange(len(every)), every)),
+        "start_indices": (sizes - lengths - 1).tolist(),  # For fairseq-generate --score-reference.
+    }

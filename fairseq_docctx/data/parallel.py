@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,8 +13,10 @@ from fairseq.data import FairseqDataset
 from docctx.core.arrays import Ids, Sequences, join, ranges
 from docctx.encoding.databin import DataBin, StoredSet
 from docctx.encoding.lengths import TrainedLengths
+from docctx.encoding.rendering import distances
 from docctx.encoding.vocabulary import Vocabulary, tag_rows
-from fairseq_docctx.data.collation import Sample, collate, stacked
+from fairseq_docctx.data import context
+from fairseq_docctx.data.collation import Sample, collate, stacked, with_loss_weights
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +35,15 @@ class Bitext:
     """The numbers of the lines in use."""
     forced: Sequence[int] = ()
     """What precedes each target, as `tags` precede each source."""
+    source_context: int = 0
+    target_context: int = 0
+    marks: Sequences | None = None
+    """Only training has them, since they come from the references."""
 
     @classmethod
     def load(cls, databin: DataBin, stored: StoredSet, source: str, target: str) -> "Bitext":
         sources = databin.source(stored, source)
-        vocabulary = databin.preprocessor.vocabulary
+        vocabulary, options = databin.preprocessor.vocabulary, databin.preprocessor.pipeline.options
         tags = vocabulary.source_prefix(source, target, stored.back_translated)
         return cls(
             stored.corpus,
@@ -46,17 +54,53 @@ class Bitext:
             databin.sentence_lengths(stored, source),
             np.arange(stored.lines, dtype=np.uint32),
             vocabulary.target_prefix(source, target),
+            options.source_context,
+            options.target_context,
         )
 
-    def lengths(self) -> tuple[Ids, Ids]:
-        """The source and target lengths of the lines in use, as the model receives them."""
-        source = self.source.lengths[self.lines] + len(self.tags) + 1
-        target = np.zeros_like(source) if self.target is None else self.target.lengths[self.lines]
-        return source, target + len(self.forced) + 1
+    @cached_property
+    def depths(self) -> Ids:
+        """For every line, how many previous sentences it can have as context."""
+        if not self.source_context:
+            return np.zeros(len(self.source), np.int8)
+        depths = distances(self.source.line_maxima(self.source.rows[:, -1])[:, None])
+        if self.target_context and self.target is not None:
+            line = np.arange(len(depths))
+            is_unpaired = (self.sentence_lengths == 0) | (self.target.lengths == 0)
+            last_unpaired = np.maximum.accumulate(np.where(is_unpaired, line, -1))
+            depths[1:] = np.minimum(depths[1:], (line - last_unpaired)[:-1])
+        return depths
+
+    @cached_property
+    def kinds(self) -> Ids | None:
+        """For every line, its highest `Mark`."""
+        return None if self.marks is None else self.marks.line_maxima(self.marks.rows[:, 0])
+
+    def lengths(self, depths: Ids | None = None) -> tuple[Ids, Ids]:
+        """The source and target lengths of the lines in use, as the model receives them with so much context."""
+        lines, every_target = (
+            self.lines,
+            np.zeros(len(self.source), np.int64) if self.target is None else self.target.lengths,
+        )
+        source, target = (
+            self.source.lengths[lines] + len(self.tags) + 1,
+            every_target[lines] + len(self.forced) + 1,
+        )
+        if not self.source_context:
+            return source, target
+        stored = distances(self.source.line_maxima(self.source.rows[:, -1])[lines, None])
+        depths = self.depths[lines] if depths is None else depths
+        for distance in range(1, self.source_context + 1):
+            earlier = np.maximum(lines.astype(np.int64) - distance, 0)
+            own = self.sentence_lengths[earlier].astype(np.int64)
+            source -= (own + (own > 0)) * ((depths < distance) & (distance <= stored))
+            target += (every_target[earlier] + 1) * (distance <= np.minimum(depths, self.target_context))
+        return source, target
 
     def keep_learnable(self, longest_source: int, longest_target: int) -> None:
         source, target = self.lengths()
-        no_source, no_target = source == len(self.tags) + 1, target == len(self.forced) + 1
+        no_source = self.source.lengths[self.lines] == 0
+        no_target = np.ones_like(no_source) if self.target is None else self.target.lengths[self.lines] == 0
         too_long = ~no_source & ~no_target & ((source > longest_source) | (target > longest_target))
         for reason, lines in (("have an empty side", no_source != no_target), ("are too long", too_long)):
             if lines.any():
@@ -73,14 +117,47 @@ class ParallelDataset(FairseqDataset):
     def __init__(
         self, bitexts: Sequence[Bitext], vocabulary: Vocabulary, by_source_only: bool = False
     ) -> None:
-        self.bitexts, self.vocabulary = bitexts, vocabulary
+        self.bitexts, self.vocabulary, self._by_source_only = bitexts, vocabulary, by_source_only
         self.offsets = np.cumsum([0, *(len(bitext.lines) for bitext in bitexts)])
         self._tags = stacked([bitext.tags for bitext in bitexts])
         self._forced = stacked([tag_rows(bitext.forced, 1) for bitext in bitexts])
-        lengths = (bitext.lengths() for bitext in bitexts)
+        self._sampling, self._seed, self._ignored = context.Sampling(), (0, 0), np.empty(0, int)
+        self._swapper: context.TermSwapper | None = None
+        self._set_depths([bitext.depths[bitext.lines] for bitext in bitexts])
+        self._available = self._depths
+
+    def _set_depths(self, depths: Sequence[Ids]) -> None:
+        lengths = (bitext.lengths(own) for bitext, own in zip(self.bitexts, depths, strict=True))
+        self._depths = np.concatenate(depths)
         self.sizes = np.concatenate(
-            [(pair[0] if by_source_only else np.maximum(*pair)).astype(np.int32) for pair in lengths]
+            [(pair[0] if self._by_source_only else np.maximum(*pair)).astype(np.int32) for pair in lengths]
         )
+
+    def without_context(self) -> "ParallelDataset":
+        alone = copy(self)
+        alone._set_depths([np.zeros(len(bitext.lines), np.int8) for bitext in self.bitexts])
+        return alone
+
+    def of_epoch(self, sampling: context.Sampling, seed: int, epoch: int) -> "ParallelDataset":
+        """The pairs as one epoch of training sees them."""
+        sampled, target = copy(self), self.vocabulary.target
+        sampled._sampling, sampled._seed = sampling, (seed, epoch)
+        if unwanted := set(sampling.ignore_characters):
+            sampled._ignored = np.array(
+                [n for n in target.text_ids if unwanted & set(target.symbols[n])], int
+            )
+        if sampling.term_swapping and self.bitexts[0].target_context:
+            marked = [(each.target, each.marks) for each in self.bitexts if each.target and each.marks]
+            sampled._swapper = context.TermSwapper(target, marked)
+        if self.bitexts[0].source_context:
+            random, depths = np.random.default_rng((seed, epoch, 1)), []
+            for each in self.bitexts:
+                kinds = each.kinds[each.lines] if each.kinds is not None and each.target_context else None
+                depths.append(
+                    context.sampled_depths(each.depths[each.lines], kinds, sampling.context_dropout, random)
+                )
+            sampled._set_depths(depths)
+        return sampled
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -98,8 +175,9 @@ class ParallelDataset(FairseqDataset):
         indices = np.array(samples)[np.argsort(numbers, kind="stable")]
         direction = self.bitexts[numbers.min()].direction  # Only training batches mix directions.
         return {
-            **collate(indices, *self.read(indices), self.vocabulary),
+            **self.collate(indices, *self.read(indices)),
             "direction": direction,
+            "opens_document": (self._available[indices] == 0).tolist(),
             "sentence_lengths": torch.from_numpy(self.sentence_lengths(indices).astype(np.int64)),
         }
 
@@ -107,6 +185,10 @@ class ParallelDataset(FairseqDataset):
         """The sources and targets at `indices`, which go through the bitexts in order."""
         numbers, bitexts, lines = self._located(indices)
         sources = _gathered([bitext.source for bitext in bitexts], lines)
+        if bitexts[0].source_context:
+            sources = sources.keep(
+                distances(sources.rows) <= np.repeat(self._depths[indices], sources.lengths)
+            )
         if len(self._tags.rows):  # An empty line stays empty.
             sources = join([self._tags.take(numbers, sources.lengths > 0), sources])
         stored = [bitext.target for bitext in bitexts if bitext.target is not None]
@@ -116,6 +198,62 @@ class ParallelDataset(FairseqDataset):
         if len(self._forced.rows):
             targets = join([self._forced.take(numbers, np.ones(len(numbers), bool)), targets])
         return sources, targets
+
+    def collate(
+        self, indices: Ids, sources: Sequences, targets: Sequences | None, varied: Sequence[int] = ()
+    ) -> Sample:
+        """The batch of what `read` gave, in which the lines numbered `varied` have been changed since."""
+        vocabulary, sampling, depths = self.vocabulary, self._sampling, self._depths[indices]
+        _, bitexts, lines = self._located(indices)
+        random = np.random.default_rng((*self._seed, indices[0]))
+        stored = [bitext.marks for bitext in bitexts if bitext.marks is not None]
+        marks = _gathered(stored, lines) if stored else None
+        if marks is not None or depths.any():
+            own = self.sentence_lengths(indices) + sources.lengths - self.read(indices)[0].lengths
+            if marks is not None and "formality" in vocabulary.labels:
+                context.set_registers(sources, own, marks, vocabulary, random)
+            context.hide_words(sources, own * (depths > 0), vocabulary, sampling.coword_dropout, random)
+        context.hide_labels(sources, vocabulary, sampling.label_dropout, random)
+        if targets is None or not (marks or len(self._ignored) or bitexts[0].target_context):
+            return collate(indices, sources, targets, vocabulary)
+
+        if marks is not None:
+            marks = marks.take(np.arange(len(marks)), ~np.isin(np.arange(len(marks)), varied))
+        weights = context.loss_weights(targets, marks, sampling.dependent_weight, self._ignored)
+        whole = self._after_context(indices, targets)
+        # After context, the forced tokens are part of what is given.
+        scored = targets.lengths - len(bitexts[0].forced) * (whole.lengths > targets.lengths)
+        weights = weights[context.own_rows(targets, scored)]
+        if self._swapper and marks is not None:
+            for line in np.flatnonzero(
+                (depths > 0) & (random.random(len(depths)) < sampling.term_swapping)
+            ).tolist():
+                if (place := self._swapper(whole[line][:, 0], marks[line][:, 0], random)) is not None:
+                    weights[scored[:line].sum() + place] = sampling.dependent_weight
+        return with_loss_weights(collate(indices, sources, whole, vocabulary), scored, weights, vocabulary)
+
+    def _after_context(self, indices: Ids, targets: Sequences) -> Sequences:
+        """The previous references go after the forced tokens, each closed by the end-of-sentence token."""
+        _, bitexts, lines = self._located(indices)
+        depths, everyone = (
+            np.minimum(self._depths[indices], bitexts[0].target_context),
+            np.arange(len(indices)),
+        )
+        sides = [bitext.target for bitext in bitexts if bitext.target is not None]
+        ends = stacked([tag_rows([self.vocabulary.target.special.eos], 1)] * len(indices))
+        is_own = np.zeros(len(targets.rows), bool)
+        is_own[context.own_rows(targets, targets.lengths - len(bitexts[0].forced))] = True
+        parts = [targets.keep(~is_own)]
+        for distance in range(depths.max(), 0, -1):
+            earlier = _gathered(sides, [np.maximum(own.astype(np.int64) - distance, 0) for own in lines])
+            parts += [each.take(everyone, distance <= depths) for each in (earlier, ends)]
+        return join([*parts, targets.keep(is_own)])
+
+    def target_context_length(self, index: int) -> int:
+        _, (bitext,), ((line,),) = self._located(np.array([index]))
+        depth = min(int(self._depths[index]), bitext.target_context)
+        offsets = bitext.target.offsets if bitext.target else None
+        return 0 if offsets is None else int(offsets[line] - offsets[line - depth]) + depth
 
     def sentence_lengths(self, indices: Ids) -> Ids:
         """The lengths of the sources at `indices`, without their context and the tags before them."""
@@ -132,7 +270,8 @@ class ParallelDataset(FairseqDataset):
 
     def trained_lengths(self) -> TrainedLengths:
         sources = np.concatenate([bitext.sentence_lengths[bitext.lines] for bitext in self.bitexts])
-        return TrainedLengths.of(sources, np.concatenate([bitext.lengths()[1] for bitext in self.bitexts]))
+        targets = [bitext.lengths(np.zeros(len(bitext.lines), np.int8))[1] for bitext in self.bitexts]
+        return TrainedLengths.of(sources, np.concatenate(targets))
 
 
 def _gathered(sides: Sequence[Sequences], lines: Sequence[Ids]) -> Sequences:

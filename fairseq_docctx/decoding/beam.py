@@ -35,10 +35,18 @@ class BeamSearch:
     forced: Sequence[int] = ()
     """The decoder reads these first. They are no part of a hypothesis or its score."""
 
-    def search(self, net_input: dict[str, Tensor], limits: Sequence[int]) -> list[list[Hypothesis]]:
-        """For each sentence, its `beam` hypotheses of at most its limit of subwords, best first."""
+    def search(
+        self, net_input: dict[str, Tensor], limits: Sequence[int], contexts: Sequence[Sequence[int]] = ()
+    ) -> list[list[Hypothesis]]:
+        """For each sentence, its `beam` hypotheses of at most its limit of subwords, best first.
+
+        The decoder first reads the sentence's target context, which is no part of a hypothesis either.
+        """
+        contexts = contexts or [()] * len(limits)
         with torch.inference_mode():
-            finished = self._search(net_input, limits)
+            finished = self._search(
+                net_input, [n + len(each) for n, each in zip(limits, contexts, strict=True)], contexts
+            )
         # Built anew out here, since fairseq's commands change the scores in place.
         found = [
             [
@@ -50,7 +58,7 @@ class BeamSearch:
         return [sorted(each, key=lambda one: -one["score"].item()) for each in found]
 
     def _search(
-        self, net_input: dict[str, Tensor], limits: Sequence[int]
+        self, net_input: dict[str, Tensor], limits: Sequence[int], contexts: Sequence[Sequence[int]]
     ) -> list[list[tuple[list[int], list[float]]]]:
         states = [model.decoder.start(model.encoder(**net_input)) for model in self.models]
         device = net_input["src_tokens"].device
@@ -70,17 +78,25 @@ class BeamSearch:
                 scores[:, :, unk] -= self.unk_penalty
             if 0 < self.no_repeat <= step:
                 _forbid_repeats(scores, tokens, self.no_repeat, pad)
-            if step < self.min_length:
-                scores[:, :, eos] = -math.inf
+            if early := [
+                row for row, each in enumerate(active) if step < len(contexts[each]) + self.min_length
+            ]:
+                scores[early, :, eos] = -math.inf
+            if reading := [row for row in early if step < len(contexts[active[row]])]:
+                scores[reading] = -math.inf
+                scores[reading, 0, [contexts[active[row]][step] for row in reading]] = 0
             if ending := [row for row, sentence in enumerate(active) if step >= limits[sentence]]:
                 scores[ending, :, :eos] = scores[ending, :, eos + 1 :] = -math.inf
             best, parents, subwords = _best_continuations(scores, totals[:, :, -1:], 2 * self.beam)
 
             ends = subwords == eos
+            if reading:
+                ends[reading] = False
             for row, rank in (ends & (best > -math.inf))[:, : self.beam].nonzero().tolist():
                 if len(finished[active[row]]) < self.beam:
+                    first = 1 + len(contexts[active[row]])
                     ids, sums = (
-                        history[row, parents[row, rank], 1:].tolist() for history in (tokens, totals)
+                        history[row, parents[row, rank], first:].tolist() for history in (tokens, totals)
                     )
                     finished[active[row]].append(([*ids, eos], [*sums, best[row, rank].item()]))
             done = [len(finished[s]) == self.beam or step >= limits[s] for s in active]

@@ -1,6 +1,6 @@
 """The generator behind fairseq's commands. It answers empty lines, and splits lines that are too long."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -15,9 +15,12 @@ from torch import Tensor
 
 from docctx.core.arrays import Ids
 from docctx.encoding.lengths import Splitter, TrainedLengths
-from docctx.encoding.vocabulary import Vocabulary
+from docctx.encoding.rendering import distances
+from docctx.encoding.tokenizers import UNKNOWN
+from docctx.encoding.vocabulary import ContextLayout, Vocabulary
 from docctx.errors import InputError
-from docctx_runtime.stages.segment import Retry
+from docctx_runtime.stages.segment import Hypothesis as TextHypothesis
+from docctx_runtime.stages.segment import Retry, Segment
 from fairseq_docctx.data.batches import BatchLimits
 from fairseq_docctx.data.collation import Sample, source_input, source_lines, stacked
 from fairseq_docctx.decoding.beam import BeamSearch, Hypothesis, hypothesis
@@ -57,6 +60,11 @@ class WholeLineGenerator:
                 stock.temperature,
             )
 
+    @property
+    def reads_context(self) -> bool:
+        """fairseq's own search would end a hypothesis at the end of the first context sentence."""
+        return self._plain is not None
+
     def generate(
         self,
         models: Sequence[Any],
@@ -68,6 +76,8 @@ class WholeLineGenerator:
         for line, rows in enumerate(source_lines(sample["net_input"])):
             # We cannot know which chunk a constraint or a prefix belongs to.
             constrained = prefix_tokens is not None or (constraints is not None and constraints[line, 0] > 0)
+            if self._vocabulary.context_layout is ContextLayout.BOTH_SIDES:  # A first translation has none.
+                rows = rows[distances(rows) == 0]
             if len(rows):
                 longest = len(rows) if constrained else self.lengths.source or len(rows)
                 found = self._splitter.split(rows, sentence_lengths[line], longest)
@@ -93,6 +103,7 @@ class WholeLineGenerator:
         constraints: Tensor | None = None,
         retry: Retry | None = None,
         forced: Sequence[int] = (),
+        contexts: Sequence[Sequence[int]] = (),
     ) -> list[list[Hypothesis]]:
         """The hypotheses of each source, without the `forced` tokens before them. Nothing is split here.
 
@@ -110,7 +121,11 @@ class WholeLineGenerator:
             prefix, wanted = (
                 None if given is None else given[batch.tolist()] for given in (prefixes, constraints)
             )
-            return self._search([sources[index] for index in batch], device, prefix, wanted, retry, forced)
+            chosen, read = (
+                [sources[index] for index in batch],
+                [contexts[index] for index in batch if contexts],
+            )
+            return self._search(chosen, device, prefix, wanted, retry, forced, read)
 
         sizes = np.array([len(rows) + 1 for rows in sources], int)
         # fairseq's own search keeps state, and draws random numbers in order.
@@ -128,6 +143,7 @@ class WholeLineGenerator:
         constraints: Tensor | None,
         retry: Retry | None,
         forced: Sequence[int],
+        contexts: Sequence[Sequence[int]],
     ) -> list[list[Hypothesis]]:
         net_input = apply_to_sample(
             lambda tensor: tensor.to(device), source_input(stacked(sources), self._vocabulary.source.special)
@@ -139,7 +155,7 @@ class WholeLineGenerator:
                 search = replace(
                     search, beam=min(search.beam, max(retry.beam, self.nbest)), no_repeat=retry.no_repeat
                 )
-            return search.search(net_input, limits)
+            return search.search(net_input, limits, contexts)
         if forced and prefix is None:
             prefix = torch.tensor([forced] * len(sources), device=device)
         demanded = sum(given.shape[1] for given in (prefix, constraints) if given is not None)
@@ -149,6 +165,35 @@ class WholeLineGenerator:
             [], {"net_input": net_input}, prefix_tokens=prefix, constraints=constraints, bos_token=start
         )
         return [self._without_first(len(forced), each) for each in found] if forced else found
+
+    def decode(
+        self,
+        segments: Sequence[Segment],
+        retry: Retry | None = None,
+        *,
+        device: torch.device,
+        forced: Sequence[int],
+        constraints: Mapping[int, Tensor] | None = None,
+    ) -> None:
+        """The stages' `Decoder`. `constraints` are by line."""
+        wanted = (
+            torch.stack([constraints[each.line] for each in segments]) if constraints and segments else None
+        )
+        sources, contexts = (
+            [each.model_input.rows for each in segments],
+            [each.model_input.target for each in segments],
+        )
+        searched = self.search(sources, device, None, wanted, retry, forced, contexts)
+        for segment, rows, found in zip(segments, sources, searched, strict=True):
+            limit = self.output_limit(len(rows)) + (0 if wanted is None else wanted.shape[1])
+            segment.hypotheses = [self.as_text(each, limit) for each in found]
+
+    def as_text(self, found: Hypothesis, limit: int) -> TextHypothesis:
+        ids = found["tokens"].tolist()
+        text = self._vocabulary.target.decode(ids, UNKNOWN)
+        return TextHypothesis(
+            text, found["score"].item(), len(ids), is_whole=len(ids) <= limit, search_result=found
+        )
 
     def _without_first(self, count: int, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
         rest = (

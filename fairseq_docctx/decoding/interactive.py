@@ -21,14 +21,15 @@ from docctx.corpus.documents import Row
 from docctx.corpus.text_files import Line, TextFile
 from docctx.document import clean_line
 from docctx.encoding.preprocessor import Preprocessor
-from docctx.encoding.tokenizers import UNKNOWN, SpecialIds
-from docctx_runtime.stages.segment import Hypothesis, Retry, Segment
+from docctx.encoding.tokenizers import SpecialIds
+from docctx_runtime.stages.segment import Segment
 from docctx_runtime.stages.sequence import Stages, chosen
 from fairseq_docctx.compat.commands import errors_in_one_line
 from fairseq_docctx.data.batches import BatchLimits
 from fairseq_docctx.data.collation import Sample, source_input, stacked
 from fairseq_docctx.data.dictionary import FinishedTokens
 from fairseq_docctx.decoding import beam
+from fairseq_docctx.decoding.documents import can_revise
 from fairseq_docctx.decoding.generator import WholeLineGenerator
 
 WAITING_LINES = 1024
@@ -73,16 +74,23 @@ class TypedLines:
     constraints: torch.Tensor | None
     special: SpecialIds
     limits: BatchLimits = BatchLimits(BATCH_TOKENS, None)  # noqa: RUF009
+    in_order: bool = False
+    """One batch has all the lines, since each may read the translations before it."""
 
     def next_epoch_itr(self, shuffle: bool) -> Iterator[Sample]:
         """fairseq uses `src_tokens` only to print the `S-` lines."""
         sources = [np.concatenate([segment.rows[:, :1] for segment in line]) for line in self.lines]
         sizes = np.array([len(source) + 1 for source in sources])
-        for ids in self.limits.batches(np.arange(len(sizes)), sizes):
+        for ids in (
+            [np.arange(len(sizes))] if self.in_order else self.limits.batches(np.arange(len(sizes)), sizes)
+        ):
             tokens = source_input(stacked([sources[index] for index in ids]), self.special)["src_tokens"]
             yield {
                 "id": torch.from_numpy(ids),
-                "net_input": {"src_tokens": tokens, "src_lengths": TypedBatch([self.lines[n] for n in ids])},
+                "net_input": {
+                    "src_tokens": tokens,
+                    "src_lengths": TypedBatch([self.lines[n] for n in ids.tolist()]),
+                },
                 "constraints": None if self.constraints is None else self.constraints[ids],
             }
 
@@ -91,6 +99,7 @@ class InteractiveTranslation:
     def __init__(
         self, preprocessor: Preprocessor, stages: Stages, direction: tuple[str, str], is_factored: bool
     ) -> None:
+        self.reviser = stages.new_context_reviser()
         self._preprocessor, self._stages, self._is_factored = preprocessor, stages, is_factored
         self._stream, self._numbers = stages.new_stream(), count(1)
         self._forced = preprocessor.vocabulary.target_prefix(*direction)
@@ -113,11 +122,12 @@ class InteractiveTranslation:
     ) -> list[list[beam.Hypothesis]]:
         numbers = [line[0].line for line in lines]
         by_line = None if constraints is None else dict(zip(numbers, constraints, strict=True))
+        decode = partial(generator.decode, device=device, forced=self._forced, constraints=by_line)
         segments = self._stages.decoded(
-            [segment for line in lines for segment in line],
-            partial(self._decode, generator, device, by_line),
-            _constrained(numbers, constraints),
+            [segment for line in lines for segment in line], decode, _constrained(numbers, constraints)
         )
+        if self.reviser and can_revise(generator):
+            self.reviser(segments, decode)
         grouped = (list(line) for _, line in groupby(segments, attrgetter("line")))
         return [[self._printed(line, rank, generator) for rank in range(generator.nbest)] for line in grouped]
 
@@ -127,33 +137,6 @@ class InteractiveTranslation:
             given = parse_factored(line, self._preprocessor.factor_columns, f"line {number:,}")
             text = given.text
         return number, Row(None, not text, (Line(None, text, given),))
-
-    def _decode(
-        self,
-        generator: WholeLineGenerator,
-        device: torch.device,
-        constraints: dict[int, Tensor] | None,
-        segments: Sequence[Segment],
-        retry: Retry | None = None,
-    ) -> None:
-        wanted = (
-            torch.stack([constraints[each.line] for each in segments]) if constraints and segments else None
-        )
-        searched = generator.search(
-            [each.rows for each in segments], device, None, wanted, retry, self._forced
-        )
-        for segment, found in zip(segments, searched, strict=True):
-            limit = generator.output_limit(len(segment.rows)) + (0 if wanted is None else wanted.shape[1])
-            segment.hypotheses = [
-                Hypothesis(
-                    self._preprocessor.vocabulary.target.decode(each["tokens"].tolist(), UNKNOWN),
-                    each["score"].item(),
-                    len(each["tokens"]),
-                    is_whole=len(each["tokens"]) <= limit,
-                    search_result=each,
-                )
-                for each in found
-            ]
 
     def _printed(self, line: Sequence[Segment], rank: int, generator: WholeLineGenerator) -> beam.Hypothesis:
         """The scores are those of the model's own subwords, and the tokens spell the finished text."""

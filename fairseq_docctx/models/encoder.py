@@ -24,10 +24,16 @@ class Encoded:
 
 
 class FactoredEncoder(FairseqEncoder):
-    def __init__(self, cfg: TransformerConfig, dictionary: Dictionary, embedding: FactoredEmbedding) -> None:
+    def __init__(
+        self,
+        cfg: TransformerConfig,
+        dictionary: Dictionary,
+        embedding: FactoredEmbedding,
+        context_follows: bool = False,
+    ) -> None:
         super().__init__(dictionary)
         self.embedding = embedding
-        self.word_noise = cfg.word_noise
+        self.word_noise, self.context_follows = cfg.word_noise, context_follows
         self.positions = Positions(cfg, cfg.encoder_learned_positions)
         self.relative_positions = relative_positions(cfg, cfg.encoder_attention_heads, causal=False)
         self.dropout = Dropout(cfg.dropout)
@@ -49,7 +55,13 @@ class FactoredEncoder(FairseqEncoder):
         packing = Packing.of(src_tokens, self.dictionary.pad())
         if self.training and self.word_noise:
             src_tokens = with_noise(src_tokens, self.word_noise, self.embedding.text_ids)
-        return packing.pack_ids(torch.cat((src_tokens[:, :, None], src_factors), 2)), packing
+        ids = torch.cat((src_tokens[:, :, None], src_factors), 2)
+        if self.context_follows:  # The last stream grows with the distance.
+            distances = ids[:, :, -1].masked_fill(
+                src_tokens == self.dictionary.pad(), torch.iinfo(ids.dtype).max
+            )
+            ids = ids.take_along_dim(distances.argsort(dim=1, stable=True)[:, :, None], 1)
+        return packing.pack_ids(ids), packing
 
     def features(self, ids: Tensor, layout: Layout) -> Tensor:
         """[rows, streams] to [rows, width]"""

@@ -5,7 +5,7 @@ from typing import Any
 from fairseq.models import FairseqEncoderDecoderModel, register_model
 from torch import Tensor, nn
 
-from docctx.encoding.vocabulary import Vocabulary
+from docctx.encoding.vocabulary import ContextLayout, Vocabulary
 from docctx.errors import OptionError
 from docctx.options import numbers_by_name
 from fairseq_docctx.compat.commands import errors_in_one_line
@@ -38,7 +38,12 @@ class FactoredTransformer(FairseqEncoderDecoderModel):
         )
         output = target_words if "output" in tied else embedding_table(len(vocabulary.target), width)
         super().__init__(
-            FactoredEncoder(cfg, task.source_dictionary, _source_embedding(cfg, words, vocabulary)),
+            FactoredEncoder(
+                cfg,
+                task.source_dictionary,
+                _source_embedding(cfg, words, vocabulary),
+                vocabulary.context_layout is ContextLayout.AFTER,
+            ),
             Decoder(cfg, task.target_dictionary, target_words, output),
         )
         self.cfg = cfg

@@ -1,7 +1,7 @@
 """The task's options."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any, Optional
 
 import torch
@@ -11,13 +11,15 @@ from omegaconf import II, MISSING
 from docctx.encoding.databin import LENGTH_LIMIT
 from docctx.errors import OptionError
 from docctx_runtime.stages import BARE, NO_SPLIT
+from fairseq_docctx.data.context import Sampling
 from fairseq_docctx.kernels import hardware
-from fairseq_docctx.settings import option
+from fairseq_docctx.settings import flag, option
 
 Precision: Any = ChoiceEnum(["auto", "fp32", "bf16"])
 InputFormat: Any = ChoiceEnum(["text", "factored"])
 OptionalText = Optional[str]  # noqa: UP045  fairseq's parser does not know `str | None`.
 OptionalNumber = Optional[int]  # noqa: UP045
+SOURCE_CONTEXT_DROPOUT, TARGET_CONTEXT_DROPOUT = 0.5, 0.15
 
 
 @dataclass
@@ -37,6 +39,29 @@ class TranslationConfig(FairseqDataclass):
     )
     max_target_positions: int = option(LENGTH_LIMIT, "longer training targets are left out")
     no_augmentation: bool = option(False, "do not vary the names, numbers, case and typography of any pair")
+    context_dropout: float = option(
+        -1.0,
+        "the share of lines that train without their context (default: 0.5, or 0.15 with target context)",
+    )
+    coword_dropout: float = option(
+        0.1, "the share of a sentence's subwords that are hidden when it has context"
+    )
+    term_swapping: float = option(
+        0.5,
+        "the share of lines in which a word that repeats the target context is swapped for another, in both places",
+    )
+    label_dropout: float = option(
+        0.4, "the share of lines that train without a label, or without their formality"
+    )
+    dependent_weight: int = option(
+        4, "the weight in the loss of pronouns and forms of address that need context"
+    )
+    prefer_dependent: bool = option(
+        False, "where --corpus-weights leaves lines out of an epoch, keep first those that need context"
+    )
+    ignore_characters: str = option(
+        "", "target subwords with any of these characters are left out of the loss"
+    )
     freeze_embeddings: bool = option(
         False, "fine-tune without changing the word embeddings or the output matrix"
     )
@@ -59,6 +84,8 @@ class TranslationConfig(FairseqDataclass):
     )
     no_split: bool = option(False, f"fairseq-interactive: {NO_SPLIT}")
     bare: bool = option(False, f"fairseq-interactive: {BARE}")
+    formality: str = option("", "fairseq-interactive: formal or informal (default: as the context has it)")
+    label: str = option("", "fairseq-interactive: labels for every line, as speaker=f,domain=chat")
 
     finetune_from_model: OptionalText = II("checkpoint.finetune_from_model")
     save_dir: str = II("checkpoint.save_dir")
@@ -69,6 +96,7 @@ class TranslationConfig(FairseqDataclass):
     fp16: bool = II("common.fp16")
     amp: bool = II("common.amp")
     bf16: bool = II("common.bf16")
+    score_reference: Any = II("generation.score_reference")
     # Not `bool`: a parser without this option would read the unresolved string as true.
     store_ema: Any = II("ema.store_ema")
 
@@ -97,7 +125,19 @@ def check(cfg: TranslationConfig) -> None:
         raise OptionError("--store-ema cannot hold this model's integer buffers; use docctx-average instead")
     if cfg.sampling_temperature <= 0:
         raise OptionError(f"--sampling-temperature must be above 0, not {cfg.sampling_temperature}")
+    for name in ("context_dropout", "coword_dropout", "term_swapping", "label_dropout"):
+        if not 0 <= (share := getattr(cfg, name)) <= 1 and (name, share) != ("context_dropout", -1):
+            raise OptionError(f"{flag(name)} must be from 0 to 1, not {share}")
+    if cfg.dependent_weight < 1:
+        raise OptionError(f"--dependent-weight must be 1 or more, not {cfg.dependent_weight}")
     bleu_arguments(cfg)
+
+
+def sampling(cfg: TranslationConfig, has_target_context: bool) -> Sampling:
+    usual = TARGET_CONTEXT_DROPOUT if has_target_context else SOURCE_CONTEXT_DROPOUT
+    dropout = usual if cfg.context_dropout < 0 else cfg.context_dropout
+    given = {each.name: getattr(cfg, each.name) for each in fields(Sampling)}
+    return replace(Sampling(**given), context_dropout=dropout)
 
 
 def bleu_arguments(cfg: TranslationConfig) -> dict[str, Any]:

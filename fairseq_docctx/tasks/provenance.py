@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from docctx.encoding.lengths import TrainedLengths
 from docctx.encoding.preprocessor import Preprocessor
+from docctx.encoding.vocabulary import NO_VALUE
 from docctx.errors import InputError, OptionError
 from fairseq_docctx.compat.commands import errors_in_one_line
 from fairseq_docctx.models.config import TransformerConfig, as_mapping, is_variant
@@ -102,7 +103,7 @@ class Provenance(nn.Module):
         return state
 
     def _carried_over(self, stored: State, ours: State) -> State:
-        """Rows are matched by name. A new factor adds nothing at first, so training starts from the old model."""
+        """Rows are matched by name. Training starts from the old model's function."""
         state = {name: tensor for name, tensor in stored.items() if not name.startswith("provenance.")}
         state |= {name: tensor for name, tensor in ours.items() if name.startswith("provenance.")}
         state["provenance.lengths"] = stored["provenance.lengths"]
@@ -115,10 +116,18 @@ class Provenance(nn.Module):
         for name in sorted(ours.keys() - state.keys()):
             if name.startswith("encoder.embedding."):
                 logger.info("%s is new", name)
-                projection = name.replace(".table.", ".projection.")
-                adds_to_words = ".factors." in name and (name == projection or projection not in ours)
-                if ".projection." in name and name.replace(".projection.", ".table.") in stored:
-                    state[name] = torch.eye(*ours[name].shape)  # A trained factor goes on adding what it did.
-                else:
-                    state[name] = torch.zeros_like(ours[name]) if adds_to_words else ours[name]
+                state[name] = _new_embedding(name, stored, ours)
         return {name: tensor for name, tensor in state.items() if name in ours or ".factors." not in name}
+
+
+def _new_embedding(name: str, stored: State, ours: State) -> Tensor:
+    """A new factor adds nothing at first. But context must stand out from the sentence, or it is translated too."""
+    projection = name.replace(".table.", ".projection.")
+    if ".projection." in name and name.replace(".projection.", ".table.") in stored:
+        return torch.eye(*ours[name].shape)  # A trained factor goes on adding what it did.
+    if ".of_context." in name:
+        weights = ours[name].clone()
+        weights[NO_VALUE] *= ".table." not in name
+        return weights
+    adds_to_words = ".factors." in name and (name == projection or projection not in ours)
+    return torch.zeros_like(ours[name]) if adds_to_words else ours[name]

@@ -128,7 +128,11 @@ def _learnable(
         stored for stored in databin.sets if stored.held_out and split == "train" and cfg.disable_validation
     ]
     bitexts = [
-        replace(Bitext.load(databin, stored, *pair), lines=databin.kept_lines(stored, *pair))
+        replace(
+            Bitext.load(databin, stored, *pair),
+            lines=databin.kept_lines(stored, *pair),
+            marks=databin.marks(stored, *pair) if split == "train" else None,
+        )
         for pair in directions
         for stored in (
             *databin.find(split, *pair),

@@ -13,8 +13,9 @@ import torch
 from fairseq.data.iterators import EpochBatchIterator
 from fairseq.tasks import FairseqTask, register_task
 
+from docctx.core.arrays import Ids
 from docctx.errors import OptionError
-from docctx.options import numbers_by_name
+from docctx.options import numbers_by_name, parse_labels
 from docctx_runtime.stages.sequence import Stages
 from fairseq_docctx.compat.commands import (
     end_commands_quietly,
@@ -24,10 +25,17 @@ from fairseq_docctx.compat.commands import (
 )
 from fairseq_docctx.compat.distributed import on_first_rank
 from fairseq_docctx.data.augmentation import AugmentedDataset
-from fairseq_docctx.data.batches import BatchLimits, epoch_pairs, epoch_sizes, evaluation_batches
+from fairseq_docctx.data.batches import (
+    BatchLimits,
+    document_batches,
+    epoch_pairs,
+    epoch_sizes,
+    evaluation_batches,
+)
 from fairseq_docctx.data.collation import Sample
 from fairseq_docctx.data.dictionary import Detokeniser, SubwordDictionary
 from fairseq_docctx.data.parallel import Bitext, ParallelDataset
+from fairseq_docctx.decoding.documents import can_revise, revised
 from fairseq_docctx.decoding.generator import WholeLineGenerator
 from fairseq_docctx.decoding.interactive import InteractiveTranslation, TypedBatch, TypedLines, read_buffers
 from fairseq_docctx.decoding.scorer import SignedBleu
@@ -40,6 +48,7 @@ from fairseq_docctx.tasks.config import (
     bleu_arguments,
     check,
     explicit_options,
+    sampling,
 )
 from fairseq_docctx.tasks.provenance import Provenance
 
@@ -50,6 +59,8 @@ LARGE_MODEL = 200_000_000
 """On a CPU, a model with more parameters than this gives up a little speed to save memory."""
 LARGEST_KEPT_TENSOR = 2**27
 """For such a model, in bytes. Larger tensors leave holes in the heap that add up to gigabytes."""
+DOCUMENT_BATCH = 1024
+"""Lines that fairseq-generate translates together with a model that reads its own translations."""
 FAIRSEQ_DEFAULT_MAX_LEN = (0, 200)
 PATIENCE = "patience"
 """The key of the count for --patience in a checkpoint's `extra_state`."""
@@ -75,7 +86,9 @@ class DocctxTranslationTask(FairseqTask):
         hardware.avoid_planned_attention()
         replace_interactive_reader(partial(read_buffers, is_fixed="buffer_size" in explicit_options(cfg)))
         self._from_checkpoint = from_checkpoint
+        self._reads_translations = self.preprocessor.pipeline.options.target_context > 0
         self._training: ParallelDataset | None = None
+        self._in_documents: ParallelDataset | None = None
         self._epoch_sizes: list[int] = []
         self._valid_directions: list[str] = []
         self._valid_generator: Any = None
@@ -131,6 +144,8 @@ class DocctxTranslationTask(FairseqTask):
             found = self.databin.find(stored_split, *self.direction)
             bitexts = [Bitext.load(self.databin, stored, *self.direction) for stored in found]
             self.datasets[split] = ParallelDataset(bitexts, self.preprocessor.vocabulary, by_source_only=True)
+            if self._reads_translations and cfg.score_reference is not True:
+                self.datasets[split] = self._in_documents = self.datasets[split].without_context()
             SignedBleu.target_language = self.direction[1]
         elif split == cfg.train_subset and not self._from_checkpoint:
             bitexts = selection.training_bitexts(self.shards, stored_split, cfg, epoch)
@@ -170,16 +185,12 @@ class DocctxTranslationTask(FairseqTask):
             # Given no limit, fairseq-interactive asks for one line at a time.
             is_given = max_tokens or max_sentences != 1 or "batch_size" in explicit_options(self.cfg)
             return replace(dataset, limits=limits) if is_given else dataset
-        if dataset is not self._training:
-            batches = evaluation_batches(dataset, limits)
-        elif self.cfg.no_augmentation:
-            pairs = epoch_pairs(dataset, self._epoch_sizes, seed, self.shards.turn(epoch))
-            batches = limits.batches(pairs, dataset.sizes[pairs])
+        if dataset is self._training:
+            dataset, batches = self._epoch(dataset, limits, seed, epoch)
+        elif dataset is self._in_documents:
+            batches = document_batches(dataset, DOCUMENT_BATCH)
         else:
-            pairs = epoch_pairs(dataset, self._epoch_sizes, seed, self.shards.turn(epoch))
-            longest = min(self.cfg.max_source_positions, self.cfg.max_target_positions, max_tokens or maxsize)
-            dataset = AugmentedDataset(dataset, longest, seed, epoch)
-            batches = limits.batches(*dataset.choose(pairs))
+            batches = evaluation_batches(dataset, limits)
         return EpochBatchIterator(
             dataset,
             dataset.collater,
@@ -190,6 +201,18 @@ class DocctxTranslationTask(FairseqTask):
             epoch=epoch,
             skip_remainder_batch=skip_remainder_batch,
         )
+
+    def _epoch(
+        self, dataset: ParallelDataset, limits: BatchLimits, seed: int, epoch: int
+    ) -> tuple[Any, list[Ids]]:
+        cfg = self.cfg
+        dataset = dataset.of_epoch(sampling(cfg, self._reads_translations), seed, epoch)
+        pairs = epoch_pairs(dataset, self._epoch_sizes, seed, self.shards.turn(epoch), cfg.prefer_dependent)
+        if cfg.no_augmentation:
+            return dataset, limits.batches(pairs, dataset.sizes[pairs])
+        longest = min(cfg.max_source_positions, cfg.max_target_positions, limits.max_tokens or maxsize)
+        augmented = AugmentedDataset(dataset, longest, seed, epoch)
+        return augmented, limits.batches(*augmented.choose(pairs))
 
     def get_checkpoint_dict(self) -> dict[str, Any]:
         return {PATIENCE: next((dict(counts) for counts in patience_counts() if counts), {})}
@@ -280,7 +303,10 @@ class DocctxTranslationTask(FairseqTask):
         if isinstance(batch := net_input["src_lengths"], TypedBatch):
             device = net_input["src_tokens"].device
             return self._interactive.translate(batch.lines, generator, device, steering.get("constraints"))
-        return super().inference_step(generator, models, sample, **steering)
+        found = super().inference_step(generator, models, sample, **steering)
+        if self._in_documents and steering.get("prefix_tokens") is None and can_revise(generator):
+            return revised(found, sample, generator, self.preprocessor, self._stages)
+        return found
 
     @errors_in_one_line()
     def build_bpe(self, args: Any) -> Detokeniser:
@@ -304,14 +330,21 @@ class DocctxTranslationTask(FairseqTask):
             self._interactive.before_decoding(src_tokens, constraints),
             constraints,
             self.preprocessor.vocabulary.source.special,
+            in_order=self._interactive.reviser is not None,
+        )
+
+    @cached_property
+    def _stages(self) -> Stages:
+        cfg = self.cfg
+        labels = parse_labels(cfg.label.split(","), cfg.formality or None)
+        return Stages(
+            self.preprocessor, self.direction, self._longest_source, not cfg.no_split, cfg.bare, labels
         )
 
     @cached_property
     def _interactive(self) -> InteractiveTranslation:
-        cfg = self.cfg
-        stages = Stages(self.preprocessor, self.direction, self._longest_source, not cfg.no_split, cfg.bare)
         return InteractiveTranslation(
-            self.preprocessor, stages, self.direction, str(cfg.input_format) == "factored"
+            self.preprocessor, self._stages, self.direction, str(self.cfg.input_format) == "factored"
         )
 
 

@@ -20,7 +20,7 @@ def databin(tmp_path_factory):
     folder = tmp_path_factory.mktemp("augmentation")
     english, german = (f"{line}\n{line}\n\n" * 1000 for line in (SOURCE, TARGET))
     corpus = write_files(folder / "corpus", train_en=english, train_de=german)
-    prepare([corpus], "en-de", folder / "bin", AnnotationOptions(factors=("upos",), context=1))
+    prepare([corpus], "en-de", folder / "bin", AnnotationOptions(factors=("upos",), context=1), hold_out=0)
     return DataBin(folder / "bin")
 
 

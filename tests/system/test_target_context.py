@@ -1,0 +1,286 @@
+"""A made-up language in which only the earlier translation tells a pronoun's gender or the register."""
+
+import json
+import random
+from collections import Counter
+from functools import partial
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from commands import attempt, generate, interactive, prepare, run, train, write_files
+from docctx.corpus.documents import read_rows
+from docctx.corpus.text_files import GivenLines
+from docctx.document import Sentence
+from docctx.encoding.databin import DataBin
+from docctx.encoding.rendering import distances
+from docctx.errors import InputError, OptionError
+from docctx_runtime.evaluation.likelihood import log_probabilities
+from docctx_runtime.stages.segment import Unit
+from docctx_runtime.translator import Translator
+
+NOUNS = {
+    "bike": ("Le vélo", "La bicyclette"),
+    "shop": ("Le magasin", "La boutique"),
+    "job": ("Le poste", "La place"),
+}
+STATES = {"here": "ici", "far": "loin", "there": "là", "below": "dessous"}
+VERBS = {"sing": "chant", "dance": "dans", "walk": "march"}
+FILLER = ("Rain falls.", "La pluie tombe.")
+
+
+def address(verb, is_formal):
+    return f"You {verb}.", f"Vous {VERBS[verb]}ez." if is_formal else f"Tu {VERBS[verb]}es."
+
+
+def document(chance, is_dialogue):
+    noun, is_feminine, is_formal = chance.choice(list(NOUNS)), chance.random() < 0.5, chance.random() < 0.5
+    first, *others = chance.sample(list(STATES), chance.choice((2, 4)))
+    speaker = chance.choice("fm")
+    things = [
+        (f"The {noun} is {first}.", f"{NOUNS[noun][is_feminine]} est {STATES[first]}."),
+        *[FILLER] * chance.randrange(2),
+        *((f"It is {each}.", f"{('Il', 'Elle')[is_feminine]} est {STATES[each]}.") for each in others),
+    ]
+    people = [address(verb, is_formal) for verb in chance.sample(list(VERBS), 2)]
+    if is_dialogue:
+        people.append(address(chance.choice(list(VERBS)), not is_formal))
+    ready = [("I am ready.", "Je suis prête." if speaker == "f" else "Je suis prêt.")]
+    groups = chance.sample([things, people, ready], 3)
+    return [(*line, speaker) for group in groups for line in group]
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    folder, chance, files = tmp_path_factory.mktemp("target-context"), random.Random(1), {}
+    for split, size in (("train", 1500), ("dev", 5), ("test", 30)):
+        lines = [
+            line
+            for n in range(size)
+            for line in (*document(chance, split == "train" and n % 8 == 0), ("", "", ""))
+        ]
+        for ending, column in zip(("en", "fr", "speaker"), zip(*lines, strict=True), strict=True):
+            files[f"{split}_{ending}"] = "\n".join(column) + "\n"
+    corpus = write_files(folder / "corpus", **files)
+    annotation = ["--target-context", 2, "--formality", "--labels", "speaker", "--vocab-size", 500]
+    log = prepare(corpus, "en-fr", folder / "bin", *annotation)
+    train(
+        folder / "bin",
+        folder,
+        600,
+        "--max-tokens",
+        512,
+        "--cooldown-updates",
+        200,
+        "--lr",
+        3e-3,
+        "--no-augmentation",
+    )
+    run("docctx-export", folder, "--path", folder / "checkpoint_last.pt", "--destdir", folder / "model")
+    return SimpleNamespace(
+        bin=folder / "bin",
+        checkpoint=folder / "checkpoint_last.pt",
+        model=folder / "model",
+        corpus=corpus,
+        log=log,
+    )
+
+
+@pytest.fixture(scope="module")
+def translator(system):
+    return Translator(system.model, workers=1)
+
+
+def disagreements(lines):
+    """The lines whose pronoun or register does not fit their document so far."""
+    found, pronoun, register = [], None, None
+    for line in lines:
+        first = line.partition(" ")[0]
+        if not line:
+            pronoun = register = None
+        elif first in ("Le", "La") and line != FILLER[1]:
+            pronoun = "Il" if first == "Le" else "Elle"
+        elif first in ("Il", "Elle") and first != pronoun:
+            found.append(line)
+        elif first in ("Tu", "Vous"):
+            found += [line] * (first != (register := register or first))
+    return found
+
+
+def test_every_interface_follows_its_own_translations_and_gives_each_line_once(system, translator):
+    text = (system.corpus / "test.en").read_text()
+    lines = text.splitlines()
+    found = translator.translate(lines)
+    assert not disagreements(found)
+    assert [len(line.split()) > 0 for line in found] == [bool(line) for line in lines]
+    assert all(line.count(".") == 1 for line in found if line)
+    assert disagreements([translator.translate([line])[0] for line in lines])
+    assert run("docctx-translate", system.model, stdin=text).lines == found
+    for result in (
+        interactive(system.bin, system.checkpoint, text),
+        interactive(system.bin, system.checkpoint, text, "--buffer-size", 1),
+        generate(system.bin, system.checkpoint),
+    ):
+        outputs = result.column("D")
+        assert not disagreements(outputs)
+        assert [line.count(".") for line in outputs] == [line.count(".") for line in lines][: len(outputs)]
+        assert len(outputs) >= len(lines) - 1
+
+
+@pytest.mark.parametrize(("noun", "is_feminine"), list(product(NOUNS, (0, 1))))
+def test_a_users_translation_decides_the_pronoun(translator, noun, is_feminine):
+    given = Unit(f"The {noun} is far.", translation=f"{NOUNS[noun][is_feminine]} est loin.")
+    *_, last = translator.translate_units([given, Unit(FILLER[0]), Unit("It is here.")], word_alignment=True)
+    assert last.text == f"{('Il', 'Elle')[is_feminine]} est ici."
+    assert last.word_alignment and max(link.source[1] for link in last.word_alignment) <= len("It is here.")
+
+
+def test_scores_read_the_known_translations(system, translator):
+    def margin(known):
+        sentences = [Sentence("The shop is far."), Sentence("It is here.")]
+        _, (il, elle) = log_probabilities(
+            translator, sentences, [0], [[], ["Il est ici.", "Elle est ici."]], known
+        )
+        return il - elle
+
+    assert margin(["Le magasin est loin.", ""]) > 2 and margin(["La boutique est loin.", ""]) < -2
+    assert abs(margin(())) < 2
+    result = generate(system.bin, system.checkpoint, "--score-reference")
+    assert result.column("D") == result.column("T")
+    pronouns = [
+        float(scores.split()[0])
+        for scores, text in zip(result.column("P"), result.column("T"), strict=True)
+        if text.startswith(("Il", "Elle"))
+    ]
+    assert len(pronouns) >= 30 and np.mean(pronouns) > -0.5
+
+
+def test_a_long_chain_of_pronouns_does_not_depend_on_how_its_lines_arrive(system, translator):
+    lines = ["The bike is far.", *["It is here.", "It is below."] * 20]
+    rows = read_rows([GivenLines("en", lines=lines)])
+    stages, one_by_one = translator.stages, []
+    stream, revise = stages.new_stream(), stages.new_context_reviser()
+    decode = partial(translator.engine.decode, beam=5, batch_size=None)
+    for row in enumerate(rows, 1):
+        revise(segments := stages.decoded(stages.before_decoding([row], stream, False), decode), decode)
+        one_by_one += [each.text for each in stages.after_decoding(segments)]
+    assert one_by_one == translator.translate(lines) and not disagreements(one_by_one[:33])
+
+
+@pytest.mark.parametrize("is_formal", [False, True])
+def test_the_register_is_chosen_or_else_kept_beyond_the_context(system, translator, is_formal):
+    register = "formal" if is_formal else "informal"
+    sources, wanted = map(list, zip(*(address(verb, is_formal) for verb in VERBS), strict=True))
+    assert (
+        run("docctx-translate", system.model, "--formality", register, stdin="\n".join(sources)).lines
+        == wanted
+    )
+    typed = interactive(system.bin, system.checkpoint, "\n".join(sources), "--formality", register)
+    assert typed.column("D") == wanted
+    units = [Unit(sources[0], translation=wanted[0]), *[Unit(FILLER[0])] * 5, Unit(sources[1])]
+    assert translator.translate(units)[-1] == wanted[1]
+
+
+def test_each_speaker_keeps_a_register(translator):
+    def said(speaker, verb, is_formal=None):
+        source, target = address(verb, is_formal)
+        return Unit(source, translation=None if is_formal is None else target, labels={"speaker": speaker})
+
+    units = [said("f", "sing", True), said("m", "sing", False), said("f", "walk"), said("m", "dance")]
+    assert translator.translate(units)[2:] == ["Vous marchez.", "Tu danses."]
+
+
+def test_labels_come_from_an_option_a_file_or_nowhere(system, translator, tmp_path):
+    for speaker, wanted in (("f", "Je suis prête."), ("m", "Je suis prêt.")):
+        result = run("docctx-translate", system.model, "--label", f"speaker={speaker}", stdin="I am ready.")
+        assert result.lines == [wanted]
+    write_files(tmp_path, chat_en="I am ready.\nI am ready.\nRain falls.\n", chat_speaker="f\nm\n\n")
+    result = run("docctx-translate", system.model, tmp_path / "chat.en")
+    assert result.lines == ["Je suis prête.", "Je suis prêt.", FILLER[1]]
+    assert translator.translate(["I am ready."])[0].startswith("Je suis prêt")
+    assert "2 values of speaker" in system.log.out + system.log.err
+
+
+def test_a_wrong_label_is_refused(system, translator):
+    with pytest.raises(InputError, match="line 1: the model knows no speaker value 'x'; write one of f, m"):
+        translator.translate([Unit("I am ready.", labels={"speaker": "x"})])
+    with pytest.raises(OptionError, match=r"has not learnt domain; .* --labels domain"):
+        Translator(translator.model, labels={"domain": "chat"})
+    assert "NAME=VALUE" in attempt("docctx-translate", system.model, "--label", "f").refusal()
+
+
+def test_a_bad_translation_is_not_read_as_context(translator):
+    stages, asked = translator.stages, []
+    rows = read_rows([GivenLines("en", lines=["The bike is far.", "It is here."])])
+    segments = stages.before_decoding(enumerate(rows, 1), stages.new_stream(), True)
+    translator.engine.decode(segments, beam=1, batch_size=None)
+    segments[0].hypotheses = [segments[0].hypotheses[0]._replace(text="La la la la la la la la")]
+    stages.new_context_reviser()(segments, lambda *request: asked.append(request))
+    assert not asked
+
+
+def evaluate(*arguments):
+    return json.loads(run("docctx-evaluate", *arguments, "--json").out)
+
+
+def test_contrastive_items_are_scored_and_translated_after_the_given_translation(system, tmp_path):
+    def pair(before, right, wrong):
+        return {"correct": [before, f"{right} est ici."], "incorrect": [before, f"{wrong} est ici."]}
+
+    blocks = {
+        noun: {
+            "src": [f"The {noun} is far.", "It is here."],
+            "trg": [
+                pair(f"{masculine} est loin.", "Il", "Elle"),
+                pair(f"{feminine} est loin.", "Elle", "Il"),
+            ],
+        }
+        for noun, (masculine, feminine) in NOUNS.items()
+    }
+    path = write_files(tmp_path, set_json=json.dumps(blocks)) / "set.json"
+    for options, expected in (([], 100), (["--no-context"], 50)):
+        figures = evaluate("contrastive", system.model, path, *options)
+        assert figures["accuracy"] == figures["generated_strict"]["accuracy"] == expected
+
+
+def test_each_register_is_asked_for_when_formality_is_measured(system, tmp_path):
+    files = {
+        "en": "You sing.",
+        "formal.annotated.fr": "[F]Vous[/F] chantez.",
+        "informal.annotated.fr": "[F]Tu[/F] chantes.",
+    }
+    for ending, line in files.items():
+        (tmp_path / f"formality-control.test.en-fr.{ending}").write_text(line + "\n")
+    figures = evaluate("formality", system.model, tmp_path)
+    assert figures["formal"]["accuracy"] == figures["informal"]["accuracy"] == 100
+
+
+def test_gender_comes_from_the_noun_that_the_antecedent_was_translated_with(system, tmp_path):
+    prepare(
+        system.corpus,
+        "en-fr",
+        tmp_path / "bin",
+        "--target-context",
+        2,
+        "--coref",
+        "gender",
+        "--vocab-size",
+        400,
+    )
+    databin = DataBin(tmp_path / "bin")
+    preprocessor, references = databin.preprocessor, (system.corpus / "train.fr").read_text().splitlines()
+    symbols, sources = (
+        preprocessor.vocabulary.factor_symbols("coref"),
+        databin.source(databin.find("train", "en", "fr")[0], "en"),
+    )
+    found = Counter(
+        (line.split()[0], symbols[sources[number][distances(sources[number]) == 0][0, 1]])
+        for number, line in enumerate(references[1:-1], 1)
+        if line.startswith(("Il", "Elle"))
+        and references[number - 1].startswith(("Le ", "La b", "La pl"))
+        and references[number - 1] != FILLER[1]
+    )
+    assert found["Il", "fr:m"] > 200 and found["Elle", "fr:f"] > 200
+    assert not found["Il", "fr:f"] + found["Elle", "fr:m"]

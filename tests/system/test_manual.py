@@ -43,6 +43,9 @@ def write_examples_files(folder):
     talks = folder / "talks"
     for corpus in ("europarl", "ted", "news", "newstest"):
         shutil.copytree(talks, folder / corpus)
+    lines = len((talks / "train.en").read_bytes().splitlines())
+    speakers = "".join(f"{'fm'[number % 2]}\n" for number in range(lines))
+    write_files(shutil.copytree(talks, folder / "chat"), train_speaker=speakers)
     copies = {"a.en": "test.en", "a.fr": "test.fr", "test.en": "test.en", "output.fr": "test.fr"}
     copies |= {"plain.fr": "test.fr", "output.de": "test.de", "baseline.de": "test.de"}
     copies |= {"train.fr": "train.fr"}

@@ -79,6 +79,12 @@ class Engine:
         _ENGINES.add(engine)
         return engine
 
+    @property
+    def capacity(self) -> tuple[int, int]:
+        """How many batches it decodes at once, and how many sentences fill one."""
+        usual = SHORTLIST_BATCH if self._description.has_shortlist else CPU_BATCH
+        return self._workers, usual if self._on_cpu else GPU_BATCH
+
     def _load(self) -> ctranslate2.Translator:
         is_emulated = self._on_cpu and self._description.quantization == "float16"
         try:
@@ -230,8 +236,8 @@ class Engine:
 
     def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
         """Longest first, so that the workers finish together."""
-        usual = SHORTLIST_BATCH if self._description.has_shortlist else CPU_BATCH
-        size = size or min(usual if self._on_cpu else GPU_BATCH, -(-len(sources) // self._workers))
+        workers, full = self.capacity
+        size = size or min(full, -(-len(sources) // workers))
         batches: list[list[int]] = []
         for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
             last = batches[-1] if batches else None

@@ -34,7 +34,11 @@ class Sampling:
 
 def sampled_depths(available: Ids, kinds: Ids | None, dropout: float, random: np.random.Generator) -> Ids:
     """How many previous sentences each line gets. Where it gets any, that is mostly all, as in translation."""
-    share = 1 - dropout if kinds is None else np.where(kinds, 1 - dropout, INDEPENDENT_CONTEXT_SHARE)
+    share = (
+        1 - dropout
+        if kinds is None
+        else np.where(kinds, 1 - dropout, min(1 - dropout, INDEPENDENT_CONTEXT_SHARE))
+    )
     if not dropout and kinds is None:
         return available
     amounts = random.integers(1, 2 * max(1, available.max(initial=0)), len(available), endpoint=True)

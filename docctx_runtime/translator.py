@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from copy import copy
 from itertools import chain
 from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Self
 
 from docctx.core.batching import answered_when_done, as_they_arrive, batches_by_cost, overlapped
 from docctx.core.limits import batch_cost
+from docctx.core.word_cache import trim_word_caches
 from docctx.corpus.annotated import parse_factored
 from docctx.corpus.documents import Row, read_rows
 from docctx.corpus.text_files import GivenLines, TextFile, docids_beside, input_file
@@ -16,9 +19,14 @@ from docctx.encoding.preprocessor import Preprocessor
 from docctx_runtime.consistency.settings import Consistency
 from docctx_runtime.engine.decoding import Engine
 from docctx_runtime.engine.exported import read_description
-from docctx_runtime.stages.segment import Segment, Translation, Unit
+from docctx_runtime.stages.segment import Hypothesis, Retry, Segment, Translation, Unit
 from docctx_runtime.stages.sequence import Stages
 from docctx_runtime.stages.units import GivenText, with_word_alignment
+
+if TYPE_CHECKING:
+    from docctx_runtime.consistency.reviser import Reviser
+    from docctx_runtime.consistency.search.prefixes import Prefixes
+    from docctx_runtime.consistency.store import Resources
 
 FIRST_BUFFER, BUFFER = 16, 1024
 """Lines that are sorted by length together. The first buffers are small, so that output begins at once."""
@@ -40,6 +48,16 @@ class Model:
         self.description = read_description(self.folder)
         self.preprocessor = Preprocessor.load(self.folder)
         self.engine = Engine(self.folder, self.description, self.preprocessor.vocabulary, device, workers)
+        self._resources: dict[tuple[str, str], Resources] = {}
+        self._loading = Lock()
+
+    def consistency_resources(self, source: str, target: str) -> "Resources":
+        from docctx_runtime.consistency.store import read_resources
+
+        with self._loading:
+            if (source, target) not in self._resources:
+                self._resources[source, target] = read_resources(self.folder, source, target)
+        return self._resources[source, target]
 
 
 class Translator:
@@ -73,19 +91,18 @@ class Translator:
         self.preprocessor = model.preprocessor
         self.source, self.target = direction = self.preprocessor.direction(source, target)
         self.engine = model.engine.forcing(self.preprocessor.vocabulary.target_prefix(*direction))
-        labels = {**(labels or {}), **({"formality": formality} if formality else {})}
+        labels = with_formality(labels, formality)
         self.stages = Stages(
             self.preprocessor, direction, model.description.lengths.source, split, bare, labels
         )
-        self._decode = partial(self.engine.decode, beam=beam, batch_size=batch_size)
-        self.reviser = None
-        if consistency:
-            from docctx_runtime.consistency.reviser import load_reviser
+        self.beam, self._batch_size = beam, batch_size
+        self.reviser = self._reviser(consistency)
 
-            settings = consistency if isinstance(consistency, Consistency) else Consistency()
-            self.reviser = load_reviser(
-                model.folder, direction, self.engine, settings, self.stages.finished_text
-            )
+    def with_consistency(self, consistency: bool | Consistency) -> Self:
+        """A translator with another glossary or other settings. It shares all that this one has loaded."""
+        other = copy(self)
+        other.reviser = other._reviser(consistency)
+        return other
 
     def translate(self, lines: Text, docids: Iterable[object] | None = None) -> list[str]:
         """One translation for each line. A document runs to an empty line, a new id or the end."""
@@ -104,11 +121,11 @@ class Translator:
         nbest: int = 0,
     ) -> Iterator[Translation]:
         """The same, with each line's score, alignment and warnings, and on request up to `nbest` translations."""
-        if isinstance(lines, str):
-            raise TypeError("give the lines of a document, not one string: text.split('\\n'), or [text]")
-        ids = None if docids is None else GivenLines("", lines=map(str, docids), label="docids")
-        text = GivenText(self.source, lines=lines, aligns_words=word_alignment)
-        return self.translate_rows(read_rows([text], ids), nbest=nbest)
+        return self.translate_rows(self._rows(lines, docids, word_alignment), nbest=nbest)
+
+    def segments(self, lines: Text) -> Iterator[Segment]:
+        """The sentences as the model would read them, with their annotation. Nothing is decoded."""
+        return chain.from_iterable(self._buffers(self._rows(lines, None, False)))
 
     def translate_units(
         self, units: Iterable[Unit], *, word_alignment: bool = False, nbest: int = 0
@@ -144,8 +161,7 @@ class Translator:
 
     def first_translations(self, rows: Iterable[Row]) -> Iterator[list[Segment]]:
         """Segments that are decoded in their context and checked, but not yet made consistent or restored."""
-        buffers = batches_by_cost(enumerate(rows, 1), BUFFER, _weight)
-        return self._in_context(overlapped(self._decoded, self._encoded(buffers, look_ahead=True)))
+        return self._in_context(overlapped(self._decoded, self._buffers(rows)))
 
     def answer(
         self, rows: Iterable[Row], look_ahead: bool, *, word_alignment: bool = False, nbest: int = 0
@@ -159,12 +175,32 @@ class Translator:
             nbest,
         )
 
+    def _reviser(self, consistency: bool | Consistency) -> "Reviser | None":
+        if not consistency:
+            return None
+        from docctx_runtime.consistency.reviser import Reviser
+
+        settings = consistency if isinstance(consistency, Consistency) else Consistency()
+        resources = self.model.consistency_resources(self.source, self.target)
+        return Reviser(resources, settings, self._redecode, self.stages.finished_text)
+
+    def _rows(self, lines: Text, docids: Iterable[object] | None, aligns_words: bool) -> Iterator[Row]:
+        if isinstance(lines, str):
+            raise TypeError("give the lines of a document, not one string: text.split('\\n'), or [text]")
+        ids = None if docids is None else GivenLines("", lines=map(str, docids), label="docids")
+        return read_rows([GivenText(self.source, lines=lines, aligns_words=aligns_words)], ids)
+
+    def _buffers(self, rows: Iterable[Row]) -> Iterator[list[Segment]]:
+        return self._encoded(batches_by_cost(enumerate(rows, 1), BUFFER, _weight), look_ahead=True)
+
     def _encoded(self, buffers: Iterable[Lines], look_ahead: bool) -> Iterator[list[Segment]]:
         stream = self.stages.new_stream()
         waits = look_ahead and self.preprocessor.pipeline.looks_ahead
         if waits and self.preprocessor.reads_documents(self.source, self.target):
             buffers = _whole_documents(buffers)
-        return (self.stages.before_decoding(buffer, stream, look_ahead) for buffer in buffers)
+        for buffer in buffers:
+            trim_word_caches()
+            yield self.stages.before_decoding(buffer, stream, look_ahead)
 
     def _decoded(self, segments: Sequence[Segment]) -> list[Segment]:
         return self.stages.decoded(segments, self._decode)
@@ -180,8 +216,26 @@ class Translator:
         self, buffers: Iterable[list[Segment]], look_ahead: bool, nbest: int
     ) -> Iterator[list[Translation]]:
         if self.reviser:
-            buffers = map(self.engine.with_attention, self.reviser.revise_stream(buffers, look_ahead))
+            buffers = map(self._with_attention, self.reviser.revise_stream(buffers, look_ahead))
         return (list(self.stages.after_decoding(segments, nbest)) for segments in buffers if segments)
+
+    # All use of the engine goes through these three, so that a server can queue it.
+
+    def _decode(self, segments: Sequence[Segment], retry: Retry | None = None) -> None:
+        self.engine.decode(segments, retry, beam=self.beam, batch_size=self._batch_size)
+
+    def _redecode(self, jobs: Sequence[tuple[Segment, "Prefixes"]]) -> list[list[Hypothesis]]:
+        from docctx_runtime.consistency.search.prefixes import Redecoder
+
+        return Redecoder(self.engine)(jobs)
+
+    def _with_attention(self, segments: list[Segment]) -> list[Segment]:
+        return self.engine.with_attention(segments)
+
+
+def with_formality(labels: Mapping[str, str] | None, formality: str | None) -> dict[str, str]:
+    """To the model, formality is one more label."""
+    return {**(labels or {}), **({"formality": formality} if formality else {})}
 
 
 def _weight(line: tuple[int, Row]) -> int:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from operator import attrgetter
-from pathlib import Path
 from random import Random
 
 from docctx.core.limits import batch_cost
@@ -15,11 +14,10 @@ from docctx_runtime.consistency.glossary_file import read_glossary
 from docctx_runtime.consistency.search.document import DocumentState, Slot
 from docctx_runtime.consistency.search.hill_climbing import best_of, climb
 from docctx_runtime.consistency.search.planning import Planner, Request
-from docctx_runtime.consistency.search.prefixes import Prefixes, Redecoder
+from docctx_runtime.consistency.search.prefixes import Prefixes
 from docctx_runtime.consistency.settings import Consistency
-from docctx_runtime.consistency.store import Resources, read_resources
+from docctx_runtime.consistency.store import Resources
 from docctx_runtime.consistency.terms import SourceWord
-from docctx_runtime.engine.decoding import Engine
 from docctx_runtime.stages.segment import Hypothesis, Segment
 
 logger = logging.getLogger(__name__)
@@ -36,16 +34,6 @@ Memory = defaultdict[SourceWord, Counter[str]]
 
 def new_memory() -> Memory:
     return defaultdict(Counter)
-
-
-def load_reviser(
-    model: Path,
-    direction: tuple[str, str],
-    engine: Engine,
-    settings: Consistency,
-    shown: Callable[[Segment, Hypothesis], str],
-) -> "Reviser":
-    return Reviser(read_resources(model, *direction), settings, Redecoder(engine), shown)
 
 
 class Reviser:

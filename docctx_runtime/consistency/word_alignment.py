@@ -169,11 +169,13 @@ class LemmaAligner:
                     spare.remove(other)
 
 
-@lru_cache(1 << 15)
 def _letter_pairs(word: str) -> frozenset[tuple[str, str]]:
     return frozenset(zip(f" {word}", f"{word} ", strict=True))
 
 
+_LETTER_PAIRS = WordCache(_letter_pairs)
+
+
 def _spelling_similarity(word: str, other: str) -> float:
-    ours, theirs = _letter_pairs(word), _letter_pairs(other)
+    ours, theirs = _LETTER_PAIRS[word], _LETTER_PAIRS[other]
     return 2 * len(ours & theirs) / (len(ours) + len(theirs))

@@ -37,10 +37,16 @@ def translate_bytes(translator: UnitTranslator, data: bytes, format: str, name: 
         return b"".join(f"{line}\n".encode() for line in _translated_lines(translator, data, name))
     document = read_document(translator, data, format, name)
     translations = iter(translator.translate_units(units_of(document, name)))
+    written = with_translations(document, translations)
+    next(translations, None)  # Lets the translator finish.
+    return written
+
+
+def with_translations(document: Document, translations: Iterator[Translation]) -> bytes:
+    """The file, with the next translation for each of its units."""
     for paragraph in document.paragraphs:
         if paragraph.units:
             paragraph.take(list(islice(translations, len(paragraph.units))))
-    next(translations, None)  # Lets the translator finish.
     return document.write()
 
 

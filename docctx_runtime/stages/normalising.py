@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import regex
 
 from docctx.core.languages import ANALYSED_LANGUAGES, base_language
 from docctx.core.spans import rewritten
+from docctx.core.word_cache import WordCache
 from docctx.document import Sentence, Span
 from docctx.encoding.tokenizers import Tokenizer
 from docctx_runtime.stages.alphabet import Alphabet
@@ -64,7 +65,7 @@ class Truecaser:
 
     def __init__(self, tokenizer: Tokenizer, language: str) -> None:
         self._tokenizer, self._language = tokenizer, base_language(language)
-        self._usual = lru_cache(maxsize=1 << 14)(self._usual_form)
+        self._usual = WordCache(self._usual_form).__getitem__
 
     def __call__(self, segment: Segment) -> None:
         text = segment.sentence.text

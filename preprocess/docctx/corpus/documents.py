@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, repeat, tee, zip_longest
 from pathlib import Path
 
@@ -168,9 +168,12 @@ def rows_blanked(rows: Iterator[Row], stretches: Sequence[range]) -> Iterator[Ro
 class _SeenIds:
     """On disk, so that memory does not grow with the number of documents."""
 
-    def __init__(self) -> None:
-        self._ids = sqlite3.connect("", check_same_thread=False)
-        self._ids.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
+    @cached_property
+    def _ids(self) -> sqlite3.Connection:
+        """Opened for the first id, since a server reads a text without any for each request."""
+        ids = sqlite3.connect("", check_same_thread=False)
+        ids.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
+        return ids
 
     def add(self, name: str | None, file: TextFile, line: int) -> None:
         try:
@@ -188,7 +191,8 @@ class _SeenIds:
             ) from None
 
     def close(self) -> None:
-        self._ids.close()
+        if "_ids" in vars(self):
+            self._ids.close()
 
 
 def _unequal(

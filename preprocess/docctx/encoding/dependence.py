@@ -5,7 +5,6 @@ Training uses them to weight subwords and to choose examples, and translation to
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -15,6 +14,7 @@ from docctx.annotation import formality
 from docctx.core.arrays import Ids
 from docctx.core.languages import base_language
 from docctx.core.passage import Passage
+from docctx.core.word_cache import WordCache
 from docctx.encoding.tokenizers import Tokenizer
 from docctx.encoding.vocabulary import Vocabulary
 
@@ -92,7 +92,8 @@ class Dependence:
             base_language(target),
         )
         self._stems = [
-            lru_cache(2**15)(_TermStem(tokenizer)) for tokenizer in (vocabulary.source, vocabulary.target)
+            WordCache(_TermStem(tokenizer)).__getitem__
+            for tokenizer in (vocabulary.source, vocabulary.target)
         ]
 
     @property

@@ -1,9 +1,9 @@
 """Which words get a synset, and how a lexicon's lemmas, of one word or several, are found in analysed text."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from docctx.annotation.synsets.lexicon import Table, lemma_key
+from docctx.core.word_cache import WordCache
 from docctx.document import Word
 
 CONTENT_POS = {
@@ -49,12 +49,12 @@ class Matcher:
         self.language = language
         self.table = table
         self._beginnings = _beginnings(table) if multiwords else set()
-        self._describe = lru_cache(maxsize=1 << 17)(self._describe_word)
+        self._described = WordCache(self._describe_word)
 
     def match(self, words: Sequence[Word]) -> list[Match]:
         """Every word is in one match: from left to right, the longest that fits."""
-        describe, known, count = self._describe, self._beginnings, len(words)
-        described = [describe(text, lemma, upos) for _, _, text, lemma, upos in words]
+        cache, known, count = self._described, self._beginnings, len(words)
+        described = [cache[text, lemma, upos] for _, _, text, lemma, upos in words]
         matches: list[Match] = []
         last = -1
         for first, (entry, _, phrases) in enumerate(described):
@@ -73,8 +73,9 @@ class Matcher:
             matches.append((first, last, entry))
         return matches
 
-    def _describe_word(self, text: str, lemma: str, upos: str) -> tuple[Entry | None, Spellings, Spellings]:
+    def _describe_word(self, word: tuple[str, str, str]) -> tuple[Entry | None, Spellings, Spellings]:
         """Its entry, the spellings it may have in a multiword, and those of them that begin one."""
+        text, lemma, upos = word
         text = lemma_key(text)
         if is_negation(self.language, text, upos):
             return NEGATION, (), ()  # In no multiword, so that NEG is never lost.

@@ -1,11 +1,12 @@
 """Turns words into the numbers that the network reads."""
 
 from enum import IntEnum, auto
-from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+
+from docctx.core.word_cache import WordCache
 
 VECTOR_SCALE = 20
 """Word vectors have length 1, and are stored as whole numbers of this length."""
@@ -59,7 +60,10 @@ class Vocabulary:
     def __init__(self, word_hashes: np.ndarray, word_beings: np.ndarray) -> None:
         self._beings = word_beings  # (rows, 2): as a common noun, and as a name.
         self._rows = {hashed: row for row, hashed in enumerate(word_hashes.tolist(), 1)}
-        self.token = lru_cache(1 << 16)(self._token)
+        self._tokens: WordCache[tuple[str, str, str], Token] = WordCache(lambda word: self._token(*word))
+
+    def token(self, text: str, lemma: str, upos: str) -> Token:
+        return self._tokens[text, lemma, upos]
 
     def _token(self, text: str, lemma: str, upos: str) -> Token:
         lower = text[:_LONGEST_WORD].lower().translate(_PLAIN_QUOTES)

@@ -50,7 +50,7 @@ class TransformersModel:
         from transformers import AutoTokenizer
 
         languages = dict(zip(("src_lang", "tgt_lang"), self.languages or (), strict=False))
-        return AutoTokenizer.from_pretrained(self.source, **languages)
+        return with_own_unknown_id(AutoTokenizer.from_pretrained(self.source, **languages))
 
     @cached_property
     def model(self):
@@ -131,6 +131,17 @@ class FairseqModel:
         return self.hub.decode(torch.tensor([index for index in ids if index != self.hub.tgt_dict.unk()]))
 
 
+def with_own_unknown_id(tokenizer):
+    """transformers 5 gives an unknown character the id 2 in any T5. In MADLAD-400, that ends the sentence."""
+    from tokenizers.models import Unigram
+    from transformers import T5Tokenizer
+
+    if isinstance(tokenizer, T5Tokenizer):
+        subwords = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["vocab"]
+        tokenizer.backend_tokenizer.model = Unigram(list(map(tuple, subwords)), tokenizer.unk_token_id)
+    return tokenizer
+
+
 def marian(folder: Path, training: Training, is_separate: bool = False) -> TransformersModel:
     """Laid out as OPUS-MT's are: `</s>` first, `<pad>` last with an embedding of zeros, and tags like `>>deu<<`."""
     from transformers import MarianConfig, MarianMTModel, MarianTokenizer
@@ -199,12 +210,15 @@ def nllb(folder: Path, training: Training) -> TransformersModel:
 
 
 def madlad(folder: Path, training: Training) -> TransformersModel:
-    """A T5 with MADLAD-400's layout: gated, with an output layer of its own, and tags like `<2de>`."""
+    """A T5 with MADLAD-400's layout: gated, with an output layer of its own, and tags like `<2de>`.
+
+    It has no `<pad>`: it pads with `<s>`, and its decoder starts from `<unk>`.
+    """
     from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer
 
-    special = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1, "user_defined_symbols": "<2de>,<2en>"}
-    _sentencepiece(folder / "spiece.model", [*training.en, *training.de], training.subwords, **special)
-    tokenizer = T5Tokenizer.from_pretrained(folder, extra_ids=0)
+    lines = [*training.en, *training.de]
+    _sentencepiece(folder / "spiece.model", lines, training.subwords, user_defined_symbols="<2de>,<2en>")
+    tokenizer = T5Tokenizer.from_pretrained(folder, extra_ids=0, pad_token="<s>")
     config = T5Config(
         vocab_size=len(tokenizer),
         d_model=WIDTH,
@@ -216,6 +230,8 @@ def madlad(folder: Path, training: Training) -> TransformersModel:
         feed_forward_proj="gated-gelu",
         tie_word_embeddings=False,
         decoder_start_token_id=0,
+        pad_token_id=1,
+        eos_token_id=2,
     )
     torch.manual_seed(0)
     model = T5ForConditionalGeneration(config)

@@ -15,7 +15,9 @@ from docctx.encoding.vocabulary import Prompt, Vocabulary
 from docctx.errors import InputError, OptionError
 
 Pairs = Sequence[tuple[str, str]]
-MADLAD_TAG, MARIAN_TAG = re.compile(r"<2([A-Za-z_-]+)>"), re.compile(r">>(\w+)<<")
+MADLAD_TAG, MARIAN_TAG = re.compile(r"<2([a-z][A-Za-z_-]+)>"), re.compile(r">>(\w+)<<")
+"""MADLAD-400 also has tags for regions, such as `<2RU>` beside `<2ru>`."""
+OPUS_CODES = {"pob": "pt_br"}
 M2M_TAG, NLLB_TAG = re.compile(r"__([a-z]+)__"), re.compile(r"([a-z]{3}_[A-Z][a-z]{3})")
 FAIRSEQ_SPECIAL = SpecialIds(pad=1, eos=2, unk=3, start=2)
 FAIRSEQ_FILLER = re.compile(r"<s>|madeupword\d+")
@@ -138,20 +140,29 @@ def _check_one_target(pairs: Pairs) -> None:
 def _language_tags(pattern: re.Pattern[str], symbols: Iterable[str]) -> dict[str, str]:
     """By language code, the symbols that match."""
     matches = filter(None, map(pattern.fullmatch, symbols))
-    return {found[1].lower().replace("-", "_"): found[0] for found in matches}
+    codes = ((found[1].lower().replace("-", "_"), found[0]) for found in matches)
+    return {OPUS_CODES.get(code, code): symbol for code, symbol in codes}
 
 
 def _tag(language: str, tags: Mapping[str, str]) -> str:
     """`fr` finds `>>fra<<` and `fra_Latn`. It does not find a tag for another script."""
-    code = closest(language, tags)
-    if code not in tags or script_of(code) != script_of(language):
-        alike = [other for other in sorted(tags) if base_language(other) == base_language(language)]
+    alike = [other for other in sorted(tags) if base_language(other) == base_language(language)]
+    fitting = [other for other in alike if _script(other) == _script(language)]
+    # OPUS-MT's `>>cmn<<` is for text in either script, and `>>cmn_Hans<<` for one.
+    explicit = [other for other in fitting if other.endswith(f"_{script_of(language).lower()}")]
+    code = language if language in tags else closest(language, explicit or fitting)
+    if code not in tags:
         listed = alike or sorted(tags)
         known = ", ".join(listed[:LISTED_LANGUAGES]) + ", ..." * (len(listed) > LISTED_LANGUAGES)
         raise OptionError(
             f"the model has no tag for the language {language!r} (it has {known}); change --pairs"
         )
     return tags[code]
+
+
+def _script(code: str) -> str:
+    """NLLB writes `kor_Hang` for Korean as it is usually written, which Unicode calls `Kore`."""
+    return script_of(code).replace("Hang", "Kore")
 
 
 def _task_prefix(folder: Path, source: str, target: str) -> str:
@@ -187,16 +198,20 @@ def _table(ids: Mapping[str, int], size: int, folder: Path, reserved: Iterable[s
             f"the tokenizer in {folder} has {largest + 1:,} ids, but the model only {size:,}; "
             "put the model's own tokenizer beside it"
         )
-    if missing := [name for name in ("<pad>", "</s>", "<unk>") if name not in ids]:
+    if missing := [name for name in ("</s>", "<unk>") if name not in ids]:
         raise InputError(f"the vocabulary in {folder} has no {missing[0]}; copy the model again")
     names = {index: name for name, index in ids.items()}
     symbols = [names.get(index, f"<unused_{index}>") for index in range(size)]
     unused = [index for index in range(size) if index not in names]
     settings = _settings(folder / "config.json") | _settings(folder / "generation_config.json")
-    start = settings.get("decoder_start_token_id")
-    if not isinstance(start, int) or not 0 <= start < size:
-        raise InputError(f"{folder / 'config.json'} has no valid decoder_start_token_id; add the model's")
-    special = SpecialIds(pad=ids["<pad>"], eos=ids["</s>"], unk=ids["<unk>"], start=start)
+
+    def stated(name: str) -> int:
+        if not isinstance(index := settings.get(name), int) or not 0 <= index < size:
+            raise InputError(f"{folder / 'config.json'} has no valid {name}; add the model's")
+        return index
+
+    pad = ids["<pad>"] if "<pad>" in ids else stated("pad_token_id")  # MADLAD-400 pads with `<s>`.
+    special = SpecialIds(pad=pad, eos=ids["</s>"], unk=ids["<unk>"], start=stated("decoder_start_token_id"))
     return SymbolTable(symbols, sorted({*unused, *(ids[name] for name in reserved if name in ids)}), special)
 
 

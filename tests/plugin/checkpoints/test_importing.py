@@ -184,8 +184,11 @@ def test_fairseq_generate_takes_the_checkpoint_with_data_prepared_like_it(import
 
 @pytest.mark.parametrize("family", ["nllb", "madlad"])
 def test_every_search_begins_alike_and_scores_only_the_translation(family, imported, text):
-    """NLLB has a forced language token, and MADLAD starts from the padding token."""
-    base, lines = imported(family).base, text.en[:4]
+    """NLLB has a forced language token, and MADLAD starts from the unknown token."""
+    base, expected = imported(family).base, imported(family).expected(text.en)
+    # Each search cuts a loop off at its own place.
+    lines = [line for line, (_, has_ended) in zip(text.en, expected, strict=True) if has_ended][:4]
+    assert len(lines) > 1
 
     def searched(*options):
         result = interactive(

@@ -22,7 +22,7 @@ from docctx.encoding.rendering import render
 from docctx.encoding.tokenizers import UNKNOWN
 from docctx.errors import InputError, OptionError
 from docctx.preparation.prepare import prepare
-from pretrained_tokenizers import ENGLISH, FAMILIES, GERMAN, PAIRS, train_sentencepiece
+from pretrained_tokenizers import ENGLISH, FAMILIES, GERMAN, PAIRS, t5, train_sentencepiece, write_ids
 
 WORDS = [
     "The",
@@ -121,6 +121,31 @@ def test_a_language_finds_its_tag_but_not_one_in_another_script(tmp_path):
     assert tags == ["arb_Arab", "zho_Hant", "por_Latn", "pes_Arab", "zho_Hans", "nob_Latn"]
     with pytest.raises(OptionError, match=r"no tag for the language 'sr_latn' \(it has srp_cyrl\)"):
         m2m_vocabulary(tmp_path, [("en", "sr_latn")], size)
+
+
+def test_korean_finds_its_tag_in_nllb(tmp_path):
+    vocabulary = m2m_vocabulary(tmp_path, [("en", "ko")], len(FAMILIES["nllb"](tmp_path)[0].source))
+    assert vocabulary.target.symbols[vocabulary.target_prefix("en", "ko")[0]] == "kor_Hang"
+
+
+def test_opus_tags_name_the_script_and_the_variety_where_they_can(tmp_path):
+    for name in ("source.spm", "target.spm"):
+        train_sentencepiece(tmp_path / name)
+    wanted = {"zh": "cmn_Hans", "zh_tw": "cmn_Hant", "cmn": "cmn", "pt": "por", "pt_br": "pob"}
+    tags = [f">>{code}<<" for code in wanted.values()]
+    ids = write_ids(tmp_path / "vocab.json", ["</s>", "<unk>", "a", *tags, "<pad>"])
+    (tmp_path / "config.json").write_text(json.dumps({"decoder_start_token_id": ids["<pad>"]}))
+    vocabulary = marian_vocabulary(tmp_path, [("en", code) for code in wanted], (len(ids), len(ids)))
+    assert [vocabulary.source_prefix("en", code) for code in wanted] == [[ids[tag]] for tag in tags]
+
+
+def test_madlads_tag_for_a_region_is_not_taken_for_a_language(tmp_path):
+    codes = ["ru", "nl", "ca", "de", "fr", "it", "es", "ro"]
+    tags = ",".join(f"<2{code}>,<2{code.upper()}>" for code in codes)
+    size = len(t5(tmp_path, tags)[0].source)
+    vocabulary = t5_vocabulary(tmp_path, [("en", code) for code in codes], size)
+    found = [vocabulary.source.symbols[vocabulary.source_prefix("en", code)[-1]] for code in codes]
+    assert found == [f"<2{code}>" for code in codes]
 
 
 def test_files_that_are_missing_or_of_another_kind_are_refused(tmp_path):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from docctx.core.xml import Element, local_name
+from docctx.core.xml import XML_SPACE, Element, local_name
 from docctx_runtime.files.paragraph import LINK, SUPERSCRIPT, Code, Content, Kind, Paragraph
 
 CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "sdtContent", "dir", "bdo"}
@@ -32,7 +32,6 @@ FIELDS_OF_PROSE = re.compile(r"\s*(?:HYPERLINK|REF|TOC|FORMTEXT)\b", re.IGNORECA
 CODE_STYLE = re.compile(
     r"(?:html|source|inline)?code(?:char|block)?$|verbatim|.*preformatted|sourcetext", re.I
 )
-XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 class Child(NamedTuple):

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from lxml import etree
 
 from docctx.core.languages import base_language, script_of
-from docctx.core.xml import Element, local_name, parse_xml
+from docctx.core.xml import XML_LANG, XML_SPACE, Element, local_name, parse_xml
+from docctx.corpus.memories import UNTRANSLATED, marked_segments
 from docctx_runtime.files.document import File
 from docctx_runtime.files.paragraph import Code, Content, Kind, Paragraph, plain_text
 
-XML_SPACE, XML_LANG = (f"{{http://www.w3.org/XML/1998/namespace}}{name}" for name in ("space", "lang"))
 MARKS_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 MARKS_2 = {"state": "translated", "subState": "docctx:mt"}
-UNTRANSLATED = ("new", "needs-translation", "initial")
 OPENING, CLOSING = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 PAIRED = ("g", "pc", "mrk")
 LINE_BREAKS = ("lb", "x-br", "xlf:lb")
@@ -97,13 +96,13 @@ class Xliff:
             is_locked = _inherited(unit, "translate", "yes") == "no" or unit.get("approved") == "yes"
             is_locked |= _has_lock(unit)
             pairs = [(source, target, is_locked)]
-            if segmented is not None and (sources := _sentences(segmented)):
-                targets = {} if target is None else _sentences(target)
+            if segmented is not None and (sources := marked_segments(segmented)):
+                targets = marked_segments(target)
                 if not is_locked and not _text(target) and sources.keys() != targets.keys():
                     _fill(target := self._target(Segment(segmented, target, unit, [], False)), [])
                     target.text = segmented.text
                     target.extend(map(deepcopy, segmented))
-                    for sentence in (targets := _sentences(target)).values():
+                    for sentence in (targets := marked_segments(target)).values():
                         _fill(sentence, [])
                 locks = {each.get("id") for each in unit.iterfind(".//{*}seg") if _has_lock(each)}
                 if sources.keys() == targets.keys():
@@ -229,10 +228,6 @@ def _fill(target: Element, content: Content) -> None:
         else:
             parents.append(etree.SubElement(parents[-1], markup.element.tag, markup.element.attrib))
             last = None
-
-
-def _sentences(element: Element) -> dict[str, Element]:
-    return {mark.get("mid"): mark for mark in element.iter("{*}mrk") if mark.get("mtype") == "seg"}
 
 
 def _text(element: Element | None) -> str:

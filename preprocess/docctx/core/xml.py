@@ -15,6 +15,7 @@ from docctx.errors import InputError
 
 Element: TypeAlias = etree._Element
 
+XML_SPACE, XML_LANG = (f"{{http://www.w3.org/XML/1998/namespace}}{name}" for name in ("space", "lang"))
 MAX_DEPTH, MAX_TEXT_BYTES = 256, 10_000_000
 """Of nested elements, and of one run of text. libxml2 enforces both while `huge_tree` is off."""
 # Not `collect_ids=False`: with that, libxml2 reads an external DTD in spite of `load_dtd`.

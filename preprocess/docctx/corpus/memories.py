@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from docctx.core.lines import opened
-from docctx.core.xml import Element, discard, local_name, stream_xml
+from docctx.core.xml import XML_LANG, Element, discard, local_name, stream_xml
 from docctx.corpus.text_files import Reader, TextFile, Unit
 from docctx.corpus.units import (
     DOCUMENT_FIELD,
@@ -21,7 +21,6 @@ from docctx.corpus.units import (
 from docctx.document import clean_line
 from docctx.errors import InputError
 
-XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 PAIRED_CODES, PLACEHOLDERS = {"bpt", "ept", "it", "ut"}, {"ph", "x"}
 """What these hold is markup of the original file. Other inline elements, such as `hi`, `g` and `pc`, hold text."""
 GAP = "\0"
@@ -126,14 +125,14 @@ def _xliff_segments(unit: Element) -> Iterator[tuple[Element, Element | None, st
     for holder in unit.iterchildren("{*}segment") if local_name(unit) == "unit" else (unit,):
         source, target = holder.find("{*}source"), holder.find("{*}target")
         state = holder.get("state") or (None if target is None else target.get("state"))
-        sentences, translations = _marked_segments(holder.find("{*}seg-source")), _marked_segments(target)
+        sentences, translations = marked_segments(holder.find("{*}seg-source")), marked_segments(target)
         if sentences and translations:
             yield from ((sentence, translations.get(mid), state) for mid, sentence in sentences.items())
         elif source is not None:
             yield source, target, state
 
 
-def _marked_segments(element: Element | None) -> dict[str, Element]:
+def marked_segments(element: Element | None) -> dict[str, Element]:
     """The sentences into which XLIFF 1.2 divides a paragraph."""
     marks = () if element is None else element.iter("{*}mrk")
     return {mark.get("mid"): mark for mark in marks if mark.get("mtype") == "seg"}

@@ -96,13 +96,17 @@ class WordDocument:
         return parse_xml(self._entries[name][1], f"{self._file.name}, {name}")
 
     def _text_parts(self) -> list[str]:
-        listed = self._parsed(CONTENT_TYPES).iter("{*}Override") if CONTENT_TYPES in self._entries else ()
-        names = {name.lower(): name for name in self._entries if name.endswith(".xml")}
+        """A part that is not listed has the type of its ending. Microsoft's .NET library stores the body so."""
+        listed = self._parsed(CONTENT_TYPES).iter("{*}*") if CONTENT_TYPES in self._entries else ()
+        types = {
+            each.get("PartName", each.get("Extension", "")).lstrip("/").lower(): each.get("ContentType", "")
+            for each in listed
+        }
         parts = {}
-        for part in listed:
-            kind, name = part.get("ContentType", ""), names.get(part.get("PartName", "").lstrip("/").lower())
+        for name in self._entries:
+            kind = types.get(name.lower(), types.get("xml", ""))
             ending = kind.rpartition(".")[2].removesuffix("+xml")
-            if name and "word" in kind and ending in KINDS:
+            if name.endswith(".xml") and name != CONTENT_TYPES and "word" in kind and ending in KINDS:
                 parts[name] = KINDS.index(ending)
         if KINDS.index("main") not in parts.values():
             raise self._file.error("is an archive without a Word document in it; save it from Word as .docx")

@@ -151,3 +151,13 @@ def test_what_cannot_be_read_is_refused(data, message, monkeypatch):
     monkeypatch.setattr(docx, "MAX_XML_BYTES", 5000)
     with pytest.raises(InputError, match=message):
         translate_bytes(Shouting(), data, "docx")
+
+
+def test_a_body_whose_type_is_given_by_its_ending_is_found():
+    main = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+    with zipfile.ZipFile(packed := BytesIO(), "w") as archive:
+        archive.writestr(
+            "[Content_Types].xml", f'<Types><Default Extension="xml" ContentType="{main}"/></Types>'
+        )
+        archive.writestr("word/document.xml", part(word_document(paragraph(run("Hello")))))
+    assert ">HELLO<" in part(translate_bytes(Shouting(), packed.getvalue(), "docx"))

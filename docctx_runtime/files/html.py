@@ -9,12 +9,21 @@ from itertools import accumulate, pairwise
 from operator import itemgetter
 
 import turbohtml
-from turbohtml import Element, Token, TokenType
+from turbohtml import Element, SourceSpan, Token, TokenType
 
 from docctx.core.limits import ORDINARY_CHARACTERS
 from docctx.core.xml import MAX_DEPTH
 from docctx_runtime.files.document import Edit, File, edited
-from docctx_runtime.files.paragraph import LETTER, LINK, Code, Content, Kind, Paragraph, plain_text
+from docctx_runtime.files.paragraph import (
+    ENDS_SENTENCE,
+    LETTER,
+    LINK,
+    Code,
+    Content,
+    Kind,
+    Paragraph,
+    plain_text,
+)
 
 VERBATIM = {"code", "kbd", "samp", "var", "tt", "math", "rt", "rp"}
 LEFT_ALONE = {
@@ -51,6 +60,8 @@ INLINE = VERBATIM | {
     *("tspan", "u", "picture", "o:p"),
 }
 EMPTY = {"br": Kind.LINE, "img": Kind.OBJECT, "wbr": Kind.POINT, "source": Kind.POINT}
+CONTROLS = {"button", "label", "input", "svg"}
+"""These, and a page's own elements such as `<my-link>`, are inline only where a sentence goes on round them."""
 TEXT_ATTRIBUTES = {
     *("title", "alt", "placeholder", "label", "abbr", "summary", "aria-label", "aria-description"),
     *("aria-placeholder", "aria-roledescription", "aria-valuetext"),
@@ -61,6 +72,7 @@ BUTTONS = {"button", "submit", "reset"}
 DECLARED_ENCODING = re.compile(r"(\A<\?xml[^>]*?encoding\s*=\s*[\"'])[^\"']*")
 EMPTY_RAW_TEXT = re.compile(r"<(?=(?:script|style|title|textarea|iframe)\b[^<>]*/>).")
 NOSCRIPT = re.compile(r"(?<=[</])noscript(?=[\s>])", re.IGNORECASE)
+PARSED_NOSCRIPT = "n-script"
 
 
 class HtmlPage:
@@ -96,6 +108,8 @@ class Markup:
         self._attributes: list[Edit] = []
         self._runs: list[Edit] = []
         self._placed: list[tuple[int, Paragraph]] = []
+        self._controls: dict[int, Code] = {}
+        """By offset, the codes of the `CONTROLS` that are inline."""
         if root is not None:
             self._read_tree(root)
             if is_page and is_file:
@@ -135,11 +149,22 @@ class Markup:
                 self._states.append((place.start_tag.start_offset, is_allowed and is_prose))
                 if place.end_tag or not len(element):
                     self._states.append(((place.end_tag or place.start_tag).end_offset, outside))
+                if (element.tag in CONTROLS or "-" in element.tag) and _is_within_a_sentence(element):
+                    self._add_control(element, place.start_tag, place.end_tag)
                 for name, span in place.attrs.items():
                     if value := self._new_value(element, name, span, is_allowed, page_language):
                         self._set(span.start_offset, span.end_offset, name, value)
             children = [each for child in element.children for each in _elements(child)]
             waiting += [(child, is_allowed, is_prose, depth + 1) for child in reversed(children)]
+
+    def _add_control(self, element: Element, start: SourceSpan, end: SourceSpan | None) -> None:
+        """One without words, such as an icon, is like a picture."""
+        if not LETTER.search(element.text) and (end or not len(element)):
+            whole = start.start_offset, (end or start).end_offset
+            self._controls[start.start_offset] = Code(Kind.OBJECT, whole)
+        elif end and element.tag != "svg":
+            for kind, tag in ((Kind.OPEN, start), (Kind.CLOSE, end)):
+                self._controls[tag.start_offset] = Code(kind, (tag.start_offset, tag.end_offset), element.tag)
 
     def _is_allowed(self, element: Element, inherited: bool, page_language: str) -> bool:
         """A passage that is marked as being in another language than its page is left in that language."""
@@ -150,7 +175,7 @@ class Markup:
         return inherited and not is_foreign and "notranslate" not in (element.attrs.get("class") or ())
 
     def _new_value(
-        self, element: Element, name: str, span: turbohtml.SourceSpan, is_allowed: bool, page_language: str
+        self, element: Element, name: str, span: SourceSpan, is_allowed: bool, page_language: str
     ) -> Callable[[], str] | None:
         value = _attribute(element, name)
         if name in ("lang", "xml:lang") and is_allowed:
@@ -206,12 +231,18 @@ class Markup:
 
     def _read_text(self, tokens: list[Token], offsets: list[int]) -> None:
         run: Content = []
-        run_start, line = 0, 1
+        run_start, line, read = 0, 1, 0
         for token, (start, end) in zip(tokens, pairwise(offsets), strict=True):
+            if start < read:
+                continue
+            if control := self._controls.get(start):
+                read = end = control.markup[1]
             is_translated = self._states[bisect_left(self._states, (start + 1,)) - 1][1]
             previous = run[-1] if run else None
             verbatim = previous if isinstance(previous, Code) and previous.kind is Kind.VERBATIM else None
-            item = token.data or "" if token.type is TokenType.TEXT else code_of(token, (start, end))
+            item = control or (
+                token.data or "" if token.type is TokenType.TEXT else code_of(token, (start, end))
+            )
             is_break = isinstance(item, Code) and item.kind is Kind.BREAK
             if is_break and (is_translated or not verbatim or not self._is_within_math(verbatim)):
                 self._add_run(run, run_start, start, line)
@@ -282,7 +313,17 @@ def _as_parsed(text: str) -> str:
     """Of the same length. The tokenizer would skip what is in `<noscript>`, and all after XHTML's `<script/>`."""
     if text.startswith("<?xml") or "http://www.w3.org/1999/xhtml" in text[:1000]:
         text = EMPTY_RAW_TEXT.sub("<!", text)
-    return NOSCRIPT.sub("n-script", text)
+    return NOSCRIPT.sub(PARSED_NOSCRIPT, text)
+
+
+def _is_within_a_sentence(element: Element) -> bool:
+    before, after = (
+        node.data.strip() if isinstance(node, turbohtml.Text) else ""
+        for node in (element.previous_sibling, element.next_sibling)
+    )
+    has_begun = bool(LETTER.search(before)) and not ENDS_SENTENCE.search(before[-10:])
+    goes_on = after[:1].islower() or (has_begun and after.startswith((".", ",", "!", "?")))
+    return goes_on and element.tag != PARSED_NOSCRIPT
 
 
 def _elements(node: turbohtml.Node) -> Iterator[Element]:

@@ -43,6 +43,8 @@ FRONT_MATTER = re.compile(
 )
 DIRECTIVE = re.compile(rb"(?::::|!!! |\?\?\?\+? |=== \"|\{[{%:].*\} *$|\[TOC\] *$|\[!\w+\]).*", re.MULTILINE)
 """A line that MkDocs, Docusaurus, Hugo, Jekyll or Obsidian reads, and that CommonMark takes for text."""
+DEFINITION = re.compile(rb": +")
+"""In Pandoc and MkDocs, such a line defines the term on the line before it."""
 SPECIAL = re.compile(r"[\\`*\[\]<$~{]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|[!#]\Z")
 OPENS_BLOCK = re.compile(r"\A(\d*)(?=(?<=\d)[.)](?: |\Z)|(?<!\d)(?:[-+#=]+(?: |\Z)|[>:]))")
 HASHES = re.compile(rb"#{1,6}(?:\s|\Z)")
@@ -163,6 +165,9 @@ class Markdown:
             if begins_line and not depth and (directive := DIRECTIVE.match(self._source, event.start)):
                 yield prose[:-1]
                 prose, skipped_to = [], directive.end()
+            elif begins_line and not depth and (mark := self._definition_mark(event)):
+                yield prose[:-1]
+                prose, event = [], event._replace(value=event.value[mark:], start=event.start + mark)
             if not depth and event.start > skipped_to:
                 skipped_to = -1
             if skipped_to < 0:
@@ -170,6 +175,11 @@ class Markdown:
             depth += (event.edge == "Start") - (event.edge == "End")
             begins_line = event.name in ("SoftBreak", "HardBreak")
         yield prose
+
+    def _definition_mark(self, event: Event) -> int:
+        """The length of the colon and the spaces with which a text begins."""
+        found = event.name == "Text" and DEFINITION.match(self._source, self._start(event), event.end)
+        return len(found[0]) if found else 0
 
     def _add_prose(self, events: list[Event], block: str) -> None:
         if not events:

@@ -75,7 +75,11 @@ class Turn:
 class Turns:
     def __init__(self, cues: Sequence[Cue], file: File) -> None:
         self._joint = "" if is_unspaced(file.source) else " "
-        self._turns = [turn for cue in cues for turn in _turns_of(cue)]
+        rolls = _is_rolling(cues)
+        by_cue = [list(_turns_of(cue, by_line=rolls)) for cue in cues]
+        self._turns = [turn for turns in by_cue for turn in turns]
+        self._repeats = dict(_repeats(by_cue)) if rolls else {}
+        """For a turn that only stays on the screen, the same turn in the cue before."""
         self._usage = Counter(word for cue in cues for word in AFTER_A_WORD.findall(plain(cue.characters)))
         self._sentences = list(self._joined())
         self.paragraphs = [
@@ -87,6 +91,9 @@ class Turns:
         words: dict[Turn, list[Character]] = {}
         for turns, paragraph in zip(self._sentences, self.paragraphs, strict=True):
             words.update(zip(turns, self._spread(turns, paragraph), strict=True))
+        for turn, earlier in self._repeats.items():
+            if earlier in words:
+                words[turn] = [(letter, turn.styles) for letter, _ in words[earlier]]
         cues = {}
         for cue, group in groupby(self._turns, lambda turn: turn.cue):
             turns = list(group)
@@ -98,7 +105,7 @@ class Turns:
     def _joined(self) -> Iterator[list[Turn]]:
         sentence: list[Turn] = []
         length = 0
-        for turn in self._turns:
+        for turn in (turn for turn in self._turns if turn not in self._repeats):
             text = plain(turn.words)
             if sentence and not (length < LONGEST_SENTENCE and self._goes_on(sentence[-1], turn)):
                 yield sentence
@@ -115,7 +122,12 @@ class Turns:
     def _goes_on(self, earlier: Turn, turn: Turn) -> bool:
         before, after, opening = plain(earlier.words), plain(turn.words), plain(turn.before)
         pause = turn.cue.start - earlier.cue.end
-        if turn.gap or not after or pause > LONGEST_PAUSE or _voice(earlier.styles) != _voice(turn.styles):
+        if (
+            turn.cue is earlier.cue
+            or not after
+            or pause > LONGEST_PAUSE
+            or _voice(earlier.styles) != _voice(turn.styles)
+        ):
             return False
         if (
             re.search(r"[\[(>]", opening)
@@ -219,7 +231,22 @@ def _tidied(characters: list[Character]) -> list[Character]:
     return tidy + characters[copied:]
 
 
-def _turns_of(cue: Cue) -> Iterator[Turn]:
+def _is_rolling(cues: Sequence[Cue]) -> bool:
+    """In live and automatic captions, a line moves up as the next appears, so it is in several cues."""
+    lines = [plain(_tidied(cue.characters)).split("\n") for cue in cues]
+    moved = [before[-1] in after[:-1] for before, after in pairwise(lines) if len(after) > 1]
+    return sum(moved) > max(1, len(moved) / 2)
+
+
+def _repeats(by_cue: Sequence[list[Turn]]) -> Iterator[tuple[Turn, Turn]]:
+    """Each cue's first turns that are the last of the cue before it, with those."""
+    for before, after in pairwise(by_cue):
+        old, new = ([plain(turn.words) for turn in turns] for turns in (before, after))
+        kept = next((n for n in range(len(new), 0, -1) if old[-n:] == new[:n]), 0)
+        yield from zip(after[:kept], before[len(before) - kept :], strict=True)
+
+
+def _turns_of(cue: Cue, by_line: bool) -> Iterator[Turn]:
     characters = _tidied(cue.characters)
     text = plain(characters)
     gaps = {found.start() for found in NEW_TURN.finditer(text)}
@@ -229,7 +256,7 @@ def _turns_of(cue: Cue) -> Iterator[Turn]:
         before = text[max(0, at - 12) : at]
         has_ended = found[0] == "\n" and ENDS_SENTENCE.search(before) and not _ends_in_abbreviation(before)
         has_new_voice = _voice(characters[at - 1][1]) != _voice(characters[at + 1][1])
-        if has_new_voice or (has_ended and not text[at + 1].islower()):
+        if has_new_voice or (by_line and found[0] == "\n") or (has_ended and not text[at + 1].islower()):
             gaps.add(at)
     for gap, end in pairwise([-1, *sorted(gaps), len(text)]):
         edges = EDGES.fullmatch(text, gap + 1, end)

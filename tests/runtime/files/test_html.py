@@ -23,6 +23,15 @@ from file_translators import Scripted, Shouting, seen, translated
             ["Click the «{0}» icon.| Then go"],
         ),
         ("<img src=a> Home", ["Home"]),
+        (
+            "Press <button>Save</button> or see <my-link>the docs</my-link>.",
+            ["Press [Save] or see [the docs]."],
+        ),
+        (
+            "Click the <svg><path d=M0 /></svg> icon every <input> days",
+            ["Click the «{0}» icon every «{0}» days"],
+        ),
+        ("Name: <input> <button>Save</button> <label>Town</label> Next", ["Name:", "Save", "Town", "Next"]),
         ("Main Street<br>London is<br>very big", ["Main Street", "London is| very big"]),
         ("<a href=a>Home</a> | <a href=b>News</a>", ["Home", "News"]),
         ("See <a href=a>Ann</a>, <a href=b>Bob</a>", ["See [Ann], [Bob]"]),
@@ -104,3 +113,9 @@ def test_the_output_is_utf8_and_says_so(declared, encoding, written):
 def test_what_cannot_be_read_is_refused(data, message):
     with pytest.raises(InputError, match=message):
         translate_bytes(Shouting(), data, "html")
+
+
+def test_a_control_within_a_sentence_is_written_back_whole():
+    page = '<p>{} <svg viewBox="0 0 1 1"><g><path d="M0"/></g></svg> {} <x-key title="{}">{}</x-key>.</p>'
+    words = "Click", "and then", "Tip", "this"
+    assert translated(page.format(*words), "html") == page.format(*map(str.upper, words))

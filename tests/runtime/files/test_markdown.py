@@ -100,3 +100,9 @@ def test_pictures_within_pictures_are_each_written_once():
 def test_deep_nesting_is_refused():
     with pytest.raises(InputError, match="line 3: is nested over 256"):
         translated("a\n\n" + ">" * 300 + " b", "markdown")
+
+
+def test_a_definition_stays_on_its_own_line():
+    text = "Apple\n: A fruit\n  of a tree\n:   *A firm*\n\nNot\n\\: one\n"
+    assert seen(text, "markdown") == ["Apple", "A fruit of a tree", "A firm", "Not : one"]
+    assert translated(text, "markdown").startswith("APPLE\n: A FRUIT OF A TREE\n:   *A FIRM*\n")

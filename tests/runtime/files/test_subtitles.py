@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from docctx.errors import InputError
@@ -152,3 +154,17 @@ NOTE a note
 def test_what_cannot_be_read_is_refused(data, format, message):
     with pytest.raises(InputError, match=message):
         translate_bytes(Shouting(), data, format)
+
+
+@pytest.mark.parametrize("pauses", [False, True])
+def test_a_line_that_rolls_up_is_translated_once_and_stays_the_same(pauses):
+    def rolling(*lines):
+        cues = [lines[0]]
+        for before, line in pairwise(lines):
+            cues += [*[before] * pauses, f"{before}\n{line}"]
+        return srt(*cues)
+
+    source = rolling("hello to all and", "welcome back to", "our show")
+    assert seen(source, "srt") == ["hello to all and welcome back to our show"]
+    answer = Scripted("bonjour à tous et bienvenue dans notre série")
+    assert translated(source, "srt", answer) == rolling("bonjour à tous et", "bienvenue dans", "notre série")

@@ -118,7 +118,13 @@ class Engine:
     ) -> None:
         """Give each segment the whole beam as its hypotheses."""
         beam, no_repeat = (min(beam, retry.beam), retry.no_repeat) if retry else (beam, 0)
-        for chunk in batches_by_cost(segments, SUBMITTED_TOKENS, lambda segment: len(segment.rows)):
+        # The options of a search are for a whole batch, and no result may depend on its neighbours.
+        kinds = ([each for each in segments if bool(each.context) is has] for has in (False, True))
+        for chunk in (
+            chunk
+            for kind in kinds
+            for chunk in batches_by_cost(kind, SUBMITTED_TOKENS, lambda each: len(each.rows))
+        ):
             attends = {index for index, segment in enumerate(chunk) if WORDS in segment.sentence.layers}
             sources, contexts = zip(*(segment.model_input for segment in chunk), strict=True)
             found = self.search(
@@ -196,7 +202,7 @@ class Engine:
                 no_repeat_ngram_size=no_repeat,
                 max_input_length=0,
                 suppress_sequences=self._suppressed,
-                min_decoding_length=min(read[index] for index in batch) + 1,
+                min_decoding_length=len(self._forced) + 1,
                 max_decoding_length=max(read[index] + limits[index] for index in batch),
                 use_vmap=self._description.has_shortlist and not any(given),
             )

@@ -11,13 +11,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import regex
 
 from docctx.core.arrays import Ids, Sequences
 from docctx.document import Sentence
 from docctx.encoding.dependence import Dependence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx.encoding.rendering import CONTEXT_BUDGET, context_sentences
-from docctx.encoding.vocabulary import Vocabulary
+from docctx.encoding.vocabulary import RESERVED_VALUES, Vocabulary
 from docctx_runtime.stages.checking import Faults
 from docctx_runtime.stages.segment import Context, Decoder, Hypothesis, Retry, Segment
 
@@ -33,6 +34,7 @@ SHORTEST_SHARE, LONGEST_SHARE, SLACK = 0.85, 1.5, 4
 """Of the first translation's subwords. A second one outside these has skipped something or repeated its context."""
 FEW_WORDS = 12
 """Context may change any word of a sentence this short. A longer one tells the model enough by itself."""
+SENTENCE_BREAK = regex.compile(r"[.!?…]\W*\s\p{Lu}")
 SPEAKER, FORMALITY = "speaker", "formality"
 
 
@@ -75,7 +77,7 @@ class _Turn:
 
     segment: Segment
     number: int
-    text: str
+    hypothesis: Hypothesis
     register: str | None
     terms: tuple[set[str], set[str]]
     has_anaphor: bool = False
@@ -116,6 +118,7 @@ class ContextReviser:
         self._reads_documents = preprocessor.reads_documents(*direction)
         self._window: deque[_Turn] = deque(maxlen=options.source_context if options.target_context else 0)
         self._addressed: dict[str | None, _Turn] = {}
+        self._chain_heads: dict[str | None, _Turn] = {}
         self._count = 0
 
     def __call__(self, segments: Sequence[Segment], decode: Decoder) -> None:
@@ -137,64 +140,91 @@ class ContextReviser:
         if segment.opens_document or not segment.sentence.text or not self._reads_documents:
             self._window.clear()
             self._addressed.clear()
+            self._chain_heads.clear()
         if segment.is_copied:
             return None
         source, asked = segment.sentence.text, _label(segment, FORMALITY)
         if asked and segment.is_decoded:
             segment.hypotheses = self._in_register(segment, asked)
-        text, speaker = segment.hypotheses[0].text, _label(segment, SPEAKER)
+        first, speaker = segment.hypotheses[0], _label(segment, SPEAKER)
         self._count += 1
-        terms = self._rules.terms(source, text) if self._window.maxlen else (set(), set())
-        turn = _Turn(segment, self._count, text, self._rules.register(source, text), terms)
+        terms = self._rules.terms(source, first.text) if self._window.maxlen else (set(), set())
+        turn = _Turn(segment, self._count, first, self._rules.register(source, first.text), terms)
         turn.first = replace(turn, is_settled=True)
         if segment.is_decoded:
             turn.window = list(self._window)
             turn.has_anaphor = bool(turn.window) and self._rules.has_anaphor(source)
-            turn.chain = (1 + max(each.chain for each in turn.window)) if turn.has_anaphor else 0
-            if turn.chain > LONGEST_CHAIN:
-                turn.chain, turn.window = 1, [each.first or each for each in turn.window]
             last = self._addressed.get(speaker) if turn.register and not asked else None
             if last and (speaker or turn.number - last.number <= REGISTER_MEMORY):
                 turn.addressed = last
+            self._limit_chain(turn, speaker)
         else:
             turn.settle()
         self._window.append(turn)
         if turn.register:
             self._addressed[speaker] = turn
+            if turn.chain <= 1 or not turn.addressed:
+                self._chain_heads[speaker] = turn
         return turn
+
+    def _limit_chain(self, turn: _Turn, speaker: str | None) -> None:
+        """Past the limit, a sentence waits only for the one that began its speaker's chain."""
+        if turn.has_anaphor or turn.addressed or turn.sharing_terms:
+            turn.chain = 1 + max(each.chain for each in (*turn.window, turn.addressed or turn))
+        if turn.chain > LONGEST_CHAIN:
+            turn.chain, turn.window = 1, [each.first or each for each in turn.window]
+            turn.sharing_terms = [each.first or each for each in turn.sharing_terms]
+            turn.addressed = turn.addressed and self._chain_heads[speaker]
 
     def _decode_again(self, turns: Sequence[_Turn], decode: Decoder) -> None:
         requests = {turn: request for turn in turns if (request := self._request(turn))}
         if requests:
             decode([segment for segment, _ in requests.values()], Retry(BEAM, 0))
         for turn, (again, register) in requests.items():
-            segment, first = turn.segment, turn.segment.hypotheses[0]
-            faults = self._faults(segment, first)
-            found = again.hypotheses
+            segment, found = turn.segment, again.hypotheses
             if wanted := register or (turn.addressed and turn.addressed.register):
                 found = self._in_register(again, wanted, math.inf if register else SWITCHING_MARGIN)
-            sound = [
-                each for each in found if _is_as_long(each, first) and self._faults(segment, each) <= faults
-            ]
-            if sound and self._take(turn, sound[0].text):
-                segment.hypotheses, segment.rows, segment.context = sound, again.rows, again.context
+            sound = [each for each in found if self._is_sound(turn, each)]
+            if sound and self._take(turn, sound[0]):
+                others = (each for each in segment.hypotheses if each.text not in {new.text for new in sound})
+                segment.hypotheses, segment.rows, segment.context = (
+                    [*sound, *others],
+                    again.rows,
+                    again.context,
+                )
         for turn in turns:
             turn.settle()
 
-    def _take(self, turn: _Turn, text: str) -> bool:
+    def _is_sound(self, turn: _Turn, second: Hypothesis) -> bool:
+        """It is no worse than the first translation, and has nothing more of its context."""
+        first, source, earlier = turn.hypothesis, turn.segment.sentence.text, []
+        for each in turn.window:
+            if (before := each.segment.sentence.text) != source:
+                earlier += [
+                    each.hypothesis.text,
+                    *(before[start:end] for start, end, _ in each.segment.protected),
+                ]
+        return (
+            SHORTEST_SHARE * first.length - SLACK <= second.length <= LONGEST_SHARE * first.length + SLACK
+            and len(SENTENCE_BREAK.findall(second.text)) <= len(SENTENCE_BREAK.findall(first.text))
+            and not any(text in second.text and text not in first.text + source for text in earlier)
+            and self._faults(turn.segment, second) <= self._faults(turn.segment, first)
+        )
+
+    def _take(self, turn: _Turn, second: Hypothesis) -> bool:
         """A second translation is taken only if it differs in a way that context explains."""
-        source = turn.segment.sentence.text
+        source, text = turn.segment.sentence.text, second.text
         register, terms = self._rules.register(source, text) or turn.register, self._rules.terms(source, text)
         if is_taken := (
             source.count(" ") < FEW_WORDS
             or register != turn.register
-            or (turn.has_anaphor and self._rules.differ_in_gender(text, turn.text))
+            or (turn.has_anaphor and self._rules.differ_in_gender(text, turn.hypothesis.text))
             or any(
                 len(each.terms[1] & terms[1]) > len(each.terms[1] & turn.terms[1])
                 for each in turn.sharing_terms
             )
         ):
-            turn.text, turn.register, turn.terms = text, register, terms
+            turn.hypothesis, turn.register, turn.terms = second, register, terms
         return is_taken
 
     def _request(self, turn: _Turn) -> tuple[Segment, str | None] | None:
@@ -204,10 +234,10 @@ class ContextReviser:
         earlier: list[tuple[Ids, str]] = []
         for each in turn.window:
             before = each.segment
-            if before.is_decoded and any(self._faults(before, before.hypotheses[0])[:3]):
+            if before.is_decoded and any(self._faults(before, each.hypothesis)[:3]):
                 earlier.clear()  # A translation that is empty, loops or stops early would spoil the next.
             else:
-                earlier.append((before.rows[len(before.rows) - self._length(before) :], each.text))
+                earlier.append((before.rows[len(before.rows) - self._length(before) :], each.hypothesis.text))
         context = (
             with_context(segment.sentence, rows, own, earlier, self._preprocessor, self._direction)
             if earlier
@@ -261,9 +291,6 @@ def _with_register(rows: Ids, own: int, register: str | None, vocabulary: Vocabu
     return rows
 
 
-def _is_as_long(hypothesis: Hypothesis, first: Hypothesis) -> bool:
-    return SHORTEST_SHARE * first.length - SLACK <= hypothesis.length <= LONGEST_SHARE * first.length + SLACK
-
-
 def _label(segment: Segment, name: str) -> str | None:
-    return next((span.value for span in segment.sentence.layers.get(name, ())), None)
+    spans = segment.sentence.layers.get(name, ())
+    return next((span.value for span in spans if span.value not in RESERVED_VALUES), None)

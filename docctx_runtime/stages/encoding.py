@@ -49,13 +49,13 @@ class SourceEncoding:
 
     def sentence_length(self, segment: Segment) -> int:
         """Of its rows, without the tags and context before them."""
-        return len(self._preprocessor.encode_alone(segment.sentence)[0])
+        return segment.own_rows or len(self._preprocessor.encode_alone(segment.sentence)[0])
 
     def again(self, segment: Segment, sentence: Sentence) -> Segment:
         """The segment with another wording of its sentence, and the same tags and context."""
         prefix, _, _ = self._taken_apart(segment)
         rows, _ = self._preprocessor.encode_alone(sentence)
-        return replace(segment, sentence=sentence, rows=np.concatenate((prefix, rows)))
+        return replace(segment, sentence=sentence, rows=np.concatenate((prefix, rows)), own_rows=len(rows))
 
     def in_parts(self, segment: Segment, count: int) -> list[Segment]:
         return self._cut(segment, self.length(segment.sentence.text) * 3 // (2 * count) + 1)
@@ -82,6 +82,7 @@ class SourceEncoding:
                 segment,
                 sentence=sentence,
                 rows=np.concatenate((prefix, rows[start:end])),
+                own_rows=end - start,
                 opens_document=segment.opens_document and start == 0,
                 warnings=list(segment.warnings) if start == 0 else [],
             )
@@ -91,4 +92,4 @@ class SourceEncoding:
     def _taken_apart(self, segment: Segment) -> tuple[Ids, Ids, Ids]:
         """The rows before the sentence, its own rows, and where in its text each of those begins."""
         rows, offsets = self._preprocessor.encode_alone(segment.sentence)
-        return segment.rows[: len(segment.rows) - len(rows)], rows, offsets
+        return segment.rows[: len(segment.rows) - (segment.own_rows or len(rows))], rows, offsets

@@ -110,6 +110,8 @@ class Segment:
     has_added_stop: bool = False
     rows: Ids = field(default_factory=lambda: NO_ROWS)
     """The model's input, with tags and context."""
+    own_rows: int = 0
+    """How many of the rows are the sentence itself, where encoding it again would not tell."""
     hypotheses: Sequence[Hypothesis] = ()
     """Best first. They have the stand-ins of `sentence`."""
     warnings: list[str] = field(default_factory=list)

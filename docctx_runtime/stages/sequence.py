@@ -1,18 +1,20 @@
 """The stages in their order."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from heapq import nsmallest
 from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
 
-from docctx.core.languages import is_unspaced, script_of
+from docctx.annotation import formality
+from docctx.core.languages import base_language, is_unspaced, script_of
 from docctx.corpus.documents import Row
 from docctx.document import Sentence, Span
 from docctx.encoding.dependence import Dependence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx.encoding.tokenizers import UNKNOWN
+from docctx.errors import OptionError
 from docctx_runtime.stages.aligning import WordAligner
 from docctx_runtime.stages.alphabet import Alphabet
 from docctx_runtime.stages.checking import Checker
@@ -51,6 +53,10 @@ class Stages:
         self._labels = dict(labels or {})
         for name, value in self._labels.items():
             preprocessor.check_label("--formality" if name == "formality" else "--label", name, value)
+        if "formality" in self._labels and base_language(target) not in formality.LANGUAGES:
+            raise OptionError(
+                f"--formality: {target} has no forms of address that the model has learnt; leave it out"
+            )
         self._preprocessor, self._longest = preprocessor, longest
         self._splits, self._is_bare = split and not bare, bare
         self._alphabet = Alphabet(preprocessor, source)
@@ -69,14 +75,12 @@ class Stages:
     def new_stream(self) -> SourceEncoding:
         return SourceEncoding(self._preprocessor, self._direction, self._longest)
 
-    def new_context_reviser(
-        self, sentence_length: Callable[[Segment], int] | None = None
-    ) -> ContextReviser | None:
+    def new_context_reviser(self) -> ContextReviser | None:
         """For one stream of decoded segments. None if earlier translations cannot reach the model."""
         options = self._preprocessor.pipeline.options
         if not (options.target_context or options.formality):
             return None
-        length = sentence_length or self._encoding.sentence_length
+        length = self._encoding.sentence_length
         return ContextReviser(self._preprocessor, self._rules, length, self._checker.faults, self._direction)
 
     def before_decoding(

@@ -99,6 +99,9 @@ class Bitext:
 
     def keep_learnable(self, longest_source: int, longest_target: int) -> None:
         source, target = self.lengths()
+        if self.source_context:  # A pair that is too long only with its context goes without.
+            self.depths[self.lines[(source > longest_source) | (target > longest_target)]] = 0
+            source, target = self.lengths()
         no_source = self.source.lengths[self.lines] == 0
         no_target = np.ones_like(no_source) if self.target is None else self.target.lengths[self.lines] == 0
         too_long = ~no_source & ~no_target & ((source > longest_source) | (target > longest_target))
@@ -122,7 +125,8 @@ class ParallelDataset(FairseqDataset):
         self._tags = stacked([bitext.tags for bitext in bitexts])
         self._forced = stacked([tag_rows(bitext.forced, 1) for bitext in bitexts])
         self._sampling, self._seed, self._ignored = context.Sampling(), (0, 0), np.empty(0, int)
-        self._swapper: context.TermSwapper | None = None
+        self._swappers: list[context.TermSwapper] = []
+        """One for each bitext."""
         self._set_depths([bitext.depths[bitext.lines] for bitext in bitexts])
         self._available = self._depths
 
@@ -147,8 +151,7 @@ class ParallelDataset(FairseqDataset):
                 [n for n in target.text_ids if unwanted & set(target.symbols[n])], int
             )
         if sampling.term_swapping and self.bitexts[0].target_context:
-            marked = [(each.target, each.marks) for each in self.bitexts if each.target and each.marks]
-            sampled._swapper = context.TermSwapper(target, marked)
+            sampled._swappers = self._term_swappers
         if self.bitexts[0].source_context:
             random, depths = np.random.default_rng((seed, epoch, 1)), []
             for each in self.bitexts:
@@ -158,6 +161,16 @@ class ParallelDataset(FairseqDataset):
                 )
             sampled._set_depths(depths)
         return sampled
+
+    @cached_property
+    def _term_swappers(self) -> list[context.TermSwapper]:
+        """Bitexts with one target language share theirs."""
+        languages = [bitext.direction.partition("-")[2] for bitext in self.bitexts]
+        sides: dict[str, list[tuple[Sequences, Sequences]]] = {code: [] for code in languages}
+        for code, bitext in zip(languages, self.bitexts, strict=True):
+            sides[code] += [(bitext.target, bitext.marks)] if bitext.target and bitext.marks else []
+        swappers = {code: context.TermSwapper(self.vocabulary.target, each) for code, each in sides.items()}
+        return [swappers[code] for code in languages]
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -204,7 +217,7 @@ class ParallelDataset(FairseqDataset):
     ) -> Sample:
         """The batch of what `read` gave, in which the lines numbered `varied` have been changed since."""
         vocabulary, sampling, depths = self.vocabulary, self._sampling, self._depths[indices]
-        _, bitexts, lines = self._located(indices)
+        numbers, bitexts, lines = self._located(indices)
         random = np.random.default_rng((*self._seed, indices[0]))
         stored = [bitext.marks for bitext in bitexts if bitext.marks is not None]
         marks = _gathered(stored, lines) if stored else None
@@ -224,11 +237,12 @@ class ParallelDataset(FairseqDataset):
         # After context, the forced tokens are part of what is given.
         scored = targets.lengths - len(bitexts[0].forced) * (whole.lengths > targets.lengths)
         weights = weights[context.own_rows(targets, scored)]
-        if self._swapper and marks is not None:
+        if self._swappers and marks is not None:
             for line in np.flatnonzero(
                 (depths > 0) & (random.random(len(depths)) < sampling.term_swapping)
             ).tolist():
-                if (place := self._swapper(whole[line][:, 0], marks[line][:, 0], random)) is not None:
+                swap = self._swappers[numbers[line]]
+                if (place := swap(whole[line][:, 0], marks[line][:, 0], random)) is not None:
                     weights[scored[:line].sum() + place] = sampling.dependent_weight
         return with_loss_weights(collate(indices, sources, whole, vocabulary), scored, weights, vocabulary)
 

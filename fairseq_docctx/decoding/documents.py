@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from docctx.document import Sentence
 from docctx.encoding.preprocessor import Preprocessor
 from docctx_runtime.stages.segment import Segment
@@ -35,14 +37,19 @@ def revised(
     """The hypotheses of each line, where context has changed them. A line that had to be cut keeps its own."""
     vocabulary, segments, lengths = preprocessor.vocabulary, [], sample["sentence_lengths"].tolist()
     for line, (rows, found) in enumerate(zip(source_lines(sample["net_input"]), first, strict=True)):
-        text = vocabulary.source.decode(rows[len(rows) - lengths[line] :, 0].tolist())
+        ids = rows[len(rows) - lengths[line] :, 0]
+        is_head = np.cumsum(ids == vocabulary.tag("<b_crf>")) > np.cumsum(ids == vocabulary.tag("<e_crf>"))
+        # Where synsets replace the words there is no text, and an empty one would end the document.
+        text = vocabulary.source.decode(ids[~is_head & (ids < len(vocabulary.source))].tolist()) or " " * len(
+            ids
+        )
         hypotheses = [generator.as_text(each, generator.output_limit(len(rows))) for each in found]
-        segment = Segment(line, Sentence(text), rows=rows, hypotheses=hypotheses)
+        segment = Segment(line, Sentence(text), rows=rows, own_rows=lengths[line], hypotheses=hypotheses)
         segment.opens_document = sample["opens_document"][line]
         segment.is_copied = not 0 < lengths[line] <= (generator.lengths.source or lengths[line])
         segments.append(segment)
     forced = vocabulary.target_prefix(*sample["direction"].split("-"))
     decode = partial(generator.decode, device=sample["net_input"]["src_tokens"].device, forced=forced)
-    if reviser := stages.new_context_reviser(lambda segment: lengths[segment.line]):
+    if reviser := stages.new_context_reviser():
         reviser(segments, decode)
     return [[each.search_result for each in segment.hypotheses] for segment in segments]

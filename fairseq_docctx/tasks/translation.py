@@ -141,6 +141,11 @@ class DocctxTranslationTask(FairseqTask):
     ) -> None:
         cfg, stored_split = self.cfg, "valid" if split == "dev" else split
         if task_cfg is not None and not self._from_checkpoint:  # fairseq-generate, which gets every line.
+            if cfg.formality or cfg.label:
+                raise OptionError(
+                    "fairseq-generate reads labels from the data-bin; "
+                    "give --formality and --label to fairseq-interactive or docctx-translate"
+                )
             found = self.databin.find(stored_split, *self.direction)
             bitexts = [Bitext.load(self.databin, stored, *self.direction) for stored in found]
             self.datasets[split] = ParallelDataset(bitexts, self.preprocessor.vocabulary, by_source_only=True)

@@ -17,8 +17,10 @@ from docctx.document import Sentence
 from docctx.encoding.databin import DataBin
 from docctx.encoding.rendering import distances
 from docctx.errors import InputError, OptionError
+from docctx.preparation.inheritance import combined_options
 from docctx_runtime.evaluation.likelihood import log_probabilities
-from docctx_runtime.stages.segment import Unit
+from docctx_runtime.stages.segment import Hypothesis, Unit
+from docctx_runtime.stages.units import GivenText
 from docctx_runtime.translator import Translator
 
 NOUNS = {
@@ -284,3 +286,64 @@ def test_gender_comes_from_the_noun_that_the_antecedent_was_translated_with(syst
     )
     assert found["Il", "fr:m"] > 200 and found["Elle", "fr:f"] > 200
     assert not found["Il", "fr:f"] + found["Elle", "fr:m"]
+
+
+def revised_with(translator, units, decode):
+    stages = translator.stages
+    rows = read_rows([GivenText("en", lines=units)])
+    segments = stages.before_decoding(enumerate(rows, 1), stages.new_stream(), True)
+    translator.engine.decode([each for each in segments if each.is_decoded], beam=5, batch_size=None)
+    stages.new_context_reviser()(segments, decode)
+    return segments
+
+
+@pytest.mark.parametrize(
+    "leak", ["La place est loin.", "La place est loin. Elle est ici.", "Oui. Elle est ici."]
+)
+def test_context_is_never_printed(translator, leak):
+    def decode(segments, retry):
+        for segment in segments:
+            segment.hypotheses = [Hypothesis(leak, -0.1, 5)]
+
+    units = [Unit("The job is far.", translation="La place est loin."), Unit("It is here.")]
+    assert revised_with(translator, units, decode)[-1].hypotheses[0].text in ("Il est ici.", "Elle est ici.")
+
+
+def test_a_long_dialogue_is_revised_in_batches_and_keeps_its_nbest_lists(translator):
+    sizes = []
+
+    def decode(segments, retry):
+        sizes.append(len(segments))
+        translator.engine.decode(segments, retry, beam=5, batch_size=None)
+
+    is_formal = translator.translate(["You walk."]) != ["Vous marchez."]
+    source, wanted = address("walk", is_formal)
+    later = [Unit(source, labels={"speaker": "f", "formality": "-"})] * 400
+    segments = revised_with(
+        translator, [Unit(source, translation=wanted, labels={"speaker": "f"}), *later], decode
+    )
+    assert {each.hypotheses[0].text for each in segments} == {wanted}
+    assert sum(sizes) == 400 and len(sizes) < 80
+    assert min(len(each.hypotheses) for each in segments[1:]) >= 5
+
+
+def test_generating_works_with_coreference_tags_and_like_keeps_labels(system, tmp_path):
+    prepare(
+        system.corpus,
+        "en-fr",
+        tmp_path / "bin",
+        "--like",
+        system.bin,
+        "--coref",
+        "tags",
+        "--labels",
+        "speaker",
+    )
+    tuning = ["--finetune-from-model", system.checkpoint, "--max-tokens", 24, "--disable-validation"]
+    log = train(tmp_path / "bin", tmp_path, 1, *tuning)
+    assert "too long" not in log.err + log.out
+    assert len(generate(tmp_path / "bin", tmp_path / "checkpoint_last.pt").column("D")) > 150
+    assert combined_options(DataBin(system.bin).preprocessor, {"labels": ("domain",)}).labels == (
+        "speaker",
+        "domain",
+    )

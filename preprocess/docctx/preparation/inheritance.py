@@ -33,14 +33,17 @@ def load_base(like: str | os.PathLike[str]) -> Preprocessor:
 def combined_options(
     base: Preprocessor | None, asked: AnnotationOptions | Mapping[str, Any] | None
 ) -> AnnotationOptions:
-    """The base's options, with those that were asked for. Factors add, unless none at all are asked for."""
+    """The base's options, with those that were asked for. Factors and labels add, unless none are asked for."""
     defaults = AnnotationOptions()
     if isinstance(asked, AnnotationOptions):
         asked = {name: value for name, value in asdict(asked).items() if value != getattr(defaults, name)}
     inherited = base.pipeline.options if base else defaults
     options = replace(inherited, **(asked or {}))
-    added = [name for name in options.factors if name not in inherited.factors]
-    return replace(options, factors=(*inherited.factors, *added)) if options.factors else options
+    for kind in ("factors", "labels"):
+        if names := getattr(options, kind):
+            merged: Any = tuple(dict.fromkeys((*getattr(inherited, kind), *names)))
+            options = replace(options, **{kind: merged})
+    return options
 
 
 def context_layout(options: AnnotationOptions, base: Preprocessor | None) -> ContextLayout:

@@ -49,7 +49,9 @@ class Summary:
         for language, encoded in block.targets.items() if files.split == "train" else ():
             places = np.flatnonzero(encoded.rows[:, 0] == self._vocabulary.target.special.unk)
             self.with_unknown[language] += len(np.unique(np.searchsorted(encoded.offsets, places, "right")))
-        for pair, marks in block.marks.items() if "formality" in self._vocabulary.labels else ():
+        for pair, marks in (
+            block.marks.items() if "formality" in self._vocabulary.labels and files.split == "train" else ()
+        ):
             lines_of = block.targets[pair.partition("-")[2]]
             for register, mark in REGISTER_MARKS.items():
                 self.registers[pair][register] += int(lines_of.line_maxima(marks == mark).sum())

@@ -5,6 +5,7 @@ is looked up in a table that is learnt from every occurrence of the noun in the 
 the gender of the target nouns, and word alignment carries it to the source nouns.
 """
 
+import logging
 import math
 import re
 from collections import Counter, defaultdict
@@ -22,6 +23,8 @@ from docctx.core.storage import read_json, write_json
 from docctx.document import Document, Span, Word
 from docctx.errors import OptionError
 from docctx.options import AnnotationOptions
+
+logger = logging.getLogger(__name__)
 
 KIND, VERSION = "docctx gender table", 1
 LEAST_SHARE = 0.55
@@ -128,6 +131,10 @@ class GenderAnnotator(Annotator):
 
     def learn(self, text: TrainingText) -> None:
         if any(self.folder.glob("*.json")):  # From --like.
+            if self.options.target_context and not any(map(self._translations_of, text.source_languages)):
+                logger.warning(
+                    "that data-bin's genders are from release 0.2.0, so pronouns keep the likeliest one"
+                )
             return
         for source in text.source_languages:
             targets = [
@@ -173,13 +180,10 @@ class GenderAnnotator(Annotator):
 
         `earlier` has the translations of the sentences before it.
         """
-        if source not in self._translations:  # Release 0.2.0 stored none.
-            stored = read_json(path, KIND, VERSION) if (path := self._path(source)).exists() else {}
-            shape = {"translations": Translations} if "translations" in stored else None
-            self._translations[source] = (
-                read_json(path, KIND, VERSION, shape)["translations"] if shape else {}
-            )
-        nouns, values = self._translations[source].get(target, {}), {span[:2]: span.value for span in genders}
+        nouns, values = (
+            self._translations_of(source).get(target, {}),
+            {span[:2]: span.value for span in genders},
+        )
         words = re.findall(r"\w+", " ".join(earlier).lower())[::-1] if antecedents else []
         for start, end, lemma in antecedents:
             known = nouns.get(lemma, {})
@@ -188,6 +192,17 @@ class GenderAnnotator(Annotator):
                 parts = dict(part.split(":") for part in values.get((start, end), "").split(",") if part)
                 values[start, end] = ",".join(map(":".join, sorted({**parts, target: gender}.items())))
         return [Span(*place, value) for place, value in sorted(values.items())]
+
+    def _translations_of(self, source: str) -> Translations:
+        if source not in self._translations:
+            is_stored = (path := self._path(source)).exists() and "translations" in read_json(
+                path, KIND, VERSION
+            )
+            shape = {"translations": Translations}
+            self._translations[source] = (
+                read_json(path, KIND, VERSION, shape)["translations"] if is_stored else {}
+            )
+        return self._translations[source]
 
     def _path(self, language: str) -> Path:
         return self.folder / f"{closest(language, [path.stem for path in self.folder.glob('*.json')])}.json"

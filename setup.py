@@ -108,6 +108,7 @@ setup(
             "docctx-import = fairseq_docctx_cli.import_model:main",
             "docctx-evaluate = docctx_runtime.cli.evaluate:main",
             "docctx-rerank = docctx_runtime.cli.rerank:main",
+            "docctx-serve = docctx_runtime.cli.serve:main",
             "docctx-translate = docctx_runtime.cli.translate:main",
         ],
         "docctx.annotators": ["dmrs = docctx.transfer.annotator:DmrsAnnotator"],

@@ -40,6 +40,7 @@ ONLY_PARSED = {
     "needs the public data sets": r" DATA\b",
     "needs a model from elsewhere": r"--(analyser|resolver) (spacy|stanza)|--cascade|--scorer pretrained",
     "needs a pretrained model": r"^docctx-(import|adapt) | (base|adapted)/",
+    "runs until it is stopped": r"^docctx-serve ",
     "needs a service, ACE or a GPU": r"--dask|babelnet|--(source|target)-grammar|--distributed|cuda|--fp16",
 }
 ADDED = {

@@ -157,6 +157,21 @@ def translate_consistently(inputs, size):
     return made(export_consistent, inputs), "--consistency", *inputs.text(size)
 
 
+def serve(inputs, size):
+    """The server never ends by itself, so the command starts it, sends the lines and stops it."""
+    options = "--only", "clients", "--lines", size
+    return [
+        sys.executable,
+        TIMING.parent / "server.py",
+        made(export, inputs),
+        inputs.text(size)[-1],
+        *options,
+    ]
+
+
+CASES.append(Case(["docctx-serve"], "`docctx-serve`, 16 clients", serve, 1, 60, "lines"))
+
+
 @case("docctx-rerank", 600, "lines")
 def rerank(inputs, size):
     return made(export_consistent, inputs), *inputs.nbest(size)

@@ -3,6 +3,7 @@
 FastAPI's own parsing takes one media type for a route, and writes large uploads to disk.
 """
 
+import re
 from collections.abc import AsyncGenerator, Iterable
 from typing import Annotated, Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
@@ -18,6 +19,8 @@ from docctx_runtime.server.gate import BODY
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
 MOST_FIELDS = 10_000
 REFERENCE = "#/components/schemas/{model}"
+UNION_MEMBER = re.compile(r"(?:constrained-)?str|Line|list\[.*")
+"""pydantic puts these in the place of an error."""
 
 Fields = TypeVar("Fields", bound=BaseModel)
 
@@ -64,7 +67,7 @@ def validated(model: type[Fields], fields: dict[str, Any]) -> Fields:
         # Of the ways in which a value fails to be a string or an object, the deepest says the most.
         errors = error.errors(include_url=False, include_input=False)
         first = max((e for e in errors if e["loc"][:1] == errors[0]["loc"][:1]), key=lambda e: len(e["loc"]))
-        parts = [str(part) for part in first["loc"] if part not in ("str", "Line") and "[" not in str(part)]
+        parts = [str(part) for part in first["loc"] if not UNION_MEMBER.fullmatch(str(part))]
         raise InputError(f"{'.'.join(parts)[:200]}: {first['msg'][:1].lower()}{first['msg'][1:]}") from None
 
 

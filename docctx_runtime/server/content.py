@@ -33,7 +33,10 @@ Line = TypeVar("Line", str, Unit)
 
 def joined(documents: Sequence[Sequence[Line]]) -> list[Line | str]:
     """One stream, in which an empty line ends each document but the last."""
-    return [line for number, document in enumerate(documents) for line in ("", *document)[not number :]]
+    lines: list[Line | str] = []
+    for document in documents:
+        lines += ["", *document]
+    return lines[1:]
 
 
 def translate_documents(

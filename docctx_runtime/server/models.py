@@ -205,6 +205,6 @@ def _translators(model: ServedModel, beam: int, max_characters: int) -> list[Ser
             refusals.append(error)
     if not found:
         raise refusals[0]
-    for translator in {each.source: each for each in found}.values():
-        list(translator.segments(["A word."]))  # Annotators load, or fail, before the first request.
+    for translator in found:  # What is loaded on first use is to load, or fail, before the first request.
+        list(translator.with_consistency(translator.has_consistency).segments(["A word."]))
     return found

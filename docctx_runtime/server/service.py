@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hmac import compare_digest
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -18,7 +18,7 @@ from docctx_runtime.server.models import Catalogue
 
 Result = TypeVar("Result")
 WATCHING_SECONDS = 0.5
-BEARER = {"security": [{"key": []}]}
+BEARER: dict[str, Any] = {"security": [{"key": []}]}
 """For the `openapi_extra` of a route that needs the key."""
 
 

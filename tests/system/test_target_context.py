@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 from types import SimpleNamespace
@@ -18,10 +19,12 @@ from docctx.encoding.databin import DataBin
 from docctx.encoding.rendering import distances
 from docctx.errors import InputError, OptionError
 from docctx.preparation.inheritance import combined_options
+from docctx_runtime.conversation import Conversation
 from docctx_runtime.evaluation.likelihood import log_probabilities
 from docctx_runtime.stages.segment import Hypothesis, Unit
 from docctx_runtime.stages.units import GivenText
 from docctx_runtime.translator import Translator
+from serving import serving
 
 NOUNS = {
     "bike": ("Le vélo", "La bicyclette"),
@@ -347,3 +350,36 @@ def test_generating_works_with_coreference_tags_and_like_keeps_labels(system, tm
         "speaker",
         "domain",
     )
+
+
+@pytest.mark.parametrize(("start", "pronoun"), [("Le vélo", "Il"), ("La bicyclette", "Elle")])
+def test_a_conversation_follows_a_correction_and_keeps_its_register(translator, start, pronoun):
+    conversation = Conversation(translator)
+    conversation.translate("The bike is far.")
+    conversation.correct(f"{start} est loin.")
+    assert conversation.translate("It is here.") == f"{pronoun} est ici."
+    is_formal = pronoun == "Il"
+    conversation.translate("You sing.", formality="formal" if is_formal else "informal")
+    assert conversation.translate("You walk.") == address("walk", is_formal)[1]
+
+
+def test_requests_that_share_batches_keep_their_own_context_formality_and_labels(system):
+    def after(translation):
+        return {"lines": ["It is here."], "context": [{"source": "The bike is far.", "target": translation}]}
+
+    expected = {
+        "Il est ici.": after("Le vélo est loin."),
+        "Elle est ici.": after("La bicyclette est loin."),
+        "Vous chantez.": {"lines": ["You sing."], "formality": "formal"},
+        "Tu chantes.": {"lines": [{"text": "You sing.", "formality": "informal"}], "formality": "formal"},
+        "Je suis prête.": {"lines": ["I am ready."], "labels": {"speaker": "f"}},
+        "Je suis prêt.": {"lines": [{"text": "I am ready.", "labels": {"speaker": "m"}}]},
+    }
+    with serving(system.model) as server, ThreadPoolExecutor(12) as threads:
+        found = threads.map(lambda fields: server.texts(**fields)[0], [*expected.values()] * 10)
+        assert list(found) == [*expected] * 10
+        for speaker, wanted in (("f", "Je suis prête."), ("m", "Je suis prêt.")):
+            for name in ("a.txt", "a.md"):
+                fields = {"labels": json.dumps({"speaker": speaker})}
+                response = server.post("/v1/files", data=fields, files={"file": (name, "I am ready.")})
+                assert response.content.decode() == wanted

@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 
 PAUSE, LONGEST_WAIT = 0.004, 0.025
 """In seconds. A free worker waits for the requests that it expects while they keep coming, but no longer than this."""
+USUAL_LENGTH = 24
+"""In subwords. A batch of longer sentences has fewer, since a short request may have to wait for it."""
 
 
 @dataclass(eq=False)
@@ -27,8 +29,8 @@ class _Job:
     items: Sequence[Any]
     kind: Hashable
     abandoned: Event
-    waiting: list[int]
-    """The indices of the items that are in no batch yet, with the longest item last."""
+    waiting: list[tuple[int, int]]
+    """The length and the index of each item that is in no batch yet, with the longest last."""
     results: dict[int, Any] = field(default_factory=dict)
     done: Future[None] = field(default_factory=Future)
 
@@ -60,7 +62,7 @@ class Batcher:
         """What `work(items)` gives. Items of the same `kind` share batches, and any of their `work` may be called."""
         if not items:
             return []
-        job = _Job(work, items, kind, abandoned, sorted(range(len(items)), key=lambda n: length(items[n])))
+        job = _Job(work, items, kind, abandoned, sorted((length(item), n) for n, item in enumerate(items)))
         with self._changed:
             self._queue.append(job)
             self._unfinished += 1
@@ -97,9 +99,12 @@ class Batcher:
         jobs = deque(job for job in self._queue if job.kind == kind)
         size = min(self._size, -(-sum(len(job.waiting) for job in jobs) // self._free))
         batch: Batch = []
-        while len(batch) < size:
+        room = self._size * USUAL_LENGTH
+        while len(batch) < size and room > 0:
             job = jobs.popleft()
-            batch.append((job, job.waiting.pop()))
+            length, index = job.waiting.pop()
+            batch.append((job, index))
+            room -= length if job.waiting else min(length, USUAL_LENGTH)  # Single sentences fill a batch.
             self._queue.remove(job)
             if job.waiting:
                 jobs.append(job)

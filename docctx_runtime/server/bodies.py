@@ -10,11 +10,13 @@ from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, InstanceOf, StringConstraints, ValidationError, WithJsonSchema
 from pydantic_core import from_json
+from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from docctx.errors import InputError
 from docctx_runtime.server.gate import BODY
+from docctx_runtime.server.limits import MOST_JSON_VALUES
 
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
 MOST_FIELDS = 10_000
@@ -45,7 +47,17 @@ def json_fields(request: Request) -> dict[str, Any]:
         raise InputError(f"the body is not JSON in UTF-8: {error}") from None
     if not isinstance(fields, dict):
         raise InputError('the body is not a JSON object; write {"name": value, ...}')
+    _check_count(fields)
     return fields
+
+
+def _check_count(fields: dict[str, Any]) -> None:
+    values: list[Any] = [fields]
+    for value in values:
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+            if len(values) > MOST_JSON_VALUES:
+                raise HTTPException(413, f"the body has over {MOST_JSON_VALUES:,} JSON values; split it")
 
 
 async def fields_of(request: Request) -> dict[str, Any]:

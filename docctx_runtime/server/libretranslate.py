@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request
 from langcodes import Language, standardize_tag, tag_is_valid
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
@@ -35,6 +35,8 @@ AUTO = "auto"
 REFUSALS = documented(400, 403, 408, 413, 429, 503)
 
 Texts = Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
+Count = Annotated[int, BeforeValidator(str)]
+"""A form gives it as a string. By way of one, `true` is no number."""
 
 
 class DetectFields(BaseModel):
@@ -46,7 +48,7 @@ class TranslateFields(DetectFields):
     source: LanguageCode = Field(description="A language code, or `auto`.")
     target: LanguageCode
     format: Literal["text", "html", ""] | None = "text"
-    alternatives: int = Field(0, description="Up to so many other translations of each plain text.")
+    alternatives: Count = Field(0, description="Up to so many other translations of each plain text.")
 
 
 class TranslateFileFields(BaseModel):

@@ -8,6 +8,8 @@ LARGE_BYTES = 50_000
 UPLOAD_SECONDS = 60
 UNPACKED_SIZES = 10
 """A DOCX may unpack to so many times the limit on a body."""
+MOST_LINES, MOST_JSON_VALUES = 100_000, 500_000
+"""Each takes hundreds of bytes, however little of the body it was."""
 GLOSSARY_TERMS = 10_000
 EXPLAINED_CHARACTERS = 50_000
 DOWNLOAD_SECONDS, DOWNLOAD_MEGABYTES, DOWNLOAD_FILES = 600, 100, 1000

@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 from docctx.core.languages import base_language, varieties_of
 from docctx.errors import OptionError
 from docctx_runtime.server.batching import Batcher
+from docctx_runtime.server.limits import MOST_LINES
 from docctx_runtime.stages.segment import WORDS, Hypothesis, Retry, Segment, Translation, Unit
 from docctx_runtime.translator import Lines, Model, Text, Translator
 
@@ -80,10 +81,12 @@ class ServedTranslator(Translator):
         nbest: int = 0,
     ) -> Iterator[Translation]:
         lines = list(lines)
-        if (count := sum(map(_characters, lines))) > self._max_characters:
-            raise HTTPException(
-                413, f"the text has {count:,} characters, but may have {self._max_characters:,}; split it"
-            )
+        for count, most, what in (
+            (sum(map(_characters, lines)), self._max_characters, "characters"),
+            (len(lines), MOST_LINES, "lines"),
+        ):
+            if count > most:
+                raise HTTPException(413, f"the text has {count:,} {what}, but may have {most:,}; split it")
         return super().results(self._labelled(lines), docids, word_alignment=word_alignment, nbest=nbest)
 
     def segments(self, lines: Text) -> Iterator[Segment]:
@@ -138,10 +141,7 @@ class ServedTranslator(Translator):
 
 
 def _characters(line: object) -> int:
-    """An empty line counts as one, since it takes time too."""
-    if isinstance(line, Unit):
-        return max(1, len(line.text) + len(line.translation or ""))
-    return max(1, len(str(line)))
+    return len(line.text) + len(line.translation or "") if isinstance(line, Unit) else len(str(line))
 
 
 class Catalogue:

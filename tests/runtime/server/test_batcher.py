@@ -37,6 +37,11 @@ def test_a_short_job_gets_into_the_next_batch_of_its_kind():
     assert max(map(len, batches)) == 4
 
 
+def test_a_document_of_long_sentences_gets_smaller_batches():
+    batches, _ = batches_of(("a", ["1" * 50] * 6))
+    assert list(map(len, batches)) == [2, 2, 2]
+
+
 def test_a_job_that_fails_takes_no_other_with_it():
     batches, results = batches_of(("a", ["0"]), ("a", ["1"]), ("a", ["x"] * 9), ("a", ["2"]))
     assert {"1", "x", "2"} == set(batches[1])

@@ -84,6 +84,7 @@ def test_auto_copies_the_target_language_and_refuses_one_that_is_not_served(serv
         ({"json": {"q": "a", **PAIR, "target": "fr"}}, "target: 'fr' is not supported; write one of de"),
         ({"json": {"q": "a", **PAIR, "format": "pdf"}}, "format: "),
         ({"json": {"q": "\ud800", **PAIR}}, "not JSON in UTF-8"),
+        ({"json": {"q": "a", **PAIR, "alternatives": True}}, "alternatives: "),
         ({"json": ["a"]}, "not a JSON object"),
         ({"data": '{"q": "a"}'}, "Content-Type: application/json"),
         ({"data": "q=K%F6ln&source=en&target=de"}, "not UTF-8"),

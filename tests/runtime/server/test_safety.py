@@ -79,9 +79,13 @@ def test_a_key_is_needed_for_all_but_health_and_descriptions(guarded, monkeypatc
     assert all(guarded.get(path).ok for path in ("/", "/health", "/languages", "/openapi.json"))
 
 
-def test_what_is_too_large_gets_413(guarded):
+def test_what_is_too_large_gets_413(guarded, server):
     assert "1 MB" in refusal(guarded.post("/translate", data=b"q=" + b"a" * 5_000_000, **KEY), 413)
     assert "1 MB" in refusal(guarded.post("/translate", data=iter([b"a" * 100_000] * 11), **KEY), 413)
+    assert "100,001 lines" in refusal(
+        guarded.post("/translate", json={**SHORT, "q": "a\n" * 100_001}, **KEY), 413
+    )
+    assert "JSON values" in refusal(server.post("/v1/translate", json={"documents": [[]] * 500_000}), 413)
     long = "word " * 40_001
     for path, way in (
         ("/translate", {"json": {**SHORT, "q": long}}),

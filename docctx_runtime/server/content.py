@@ -35,7 +35,8 @@ def joined(documents: Sequence[Sequence[Line]]) -> list[Line | str]:
     """One stream, in which an empty line ends each document but the last."""
     lines: list[Line | str] = []
     for document in documents:
-        lines += ["", *document]
+        lines.append("")
+        lines += document
     return lines[1:]
 
 

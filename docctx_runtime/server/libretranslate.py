@@ -32,6 +32,8 @@ from docctx_runtime.server.models import Catalogue, ServedTranslator, served_cod
 from docctx_runtime.server.service import Service, bearer_key
 
 AUTO = "auto"
+SURELY_TRANSLATED = 80
+"""The confidence at which a text is taken to be in the target language already. A word or two could be in either."""
 REFUSALS = documented(400, 403, 408, 413, 429, 503)
 
 Texts = Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
@@ -206,7 +208,9 @@ def _chosen(
         own = served_code("target", target, catalogue.targets)
         candidates = catalogue.into(target)
         expected = list(dict.fromkeys([*(each.source for each in candidates), own]))
-        detected = detect(_first_reading(candidates, plain_text), expected)[0]
+        detected, *others = detect(_first_reading(candidates, plain_text), expected)
+        if others and detected.language == own and detected.confidence < SURELY_TRANSLATED:
+            detected = others[0]
         source = detected.language
         if source not in expected:
             raise InputError(

@@ -111,10 +111,7 @@ class ServedTranslator(Translator):
             yield segments
 
     def _decode(self, segments: Sequence[Segment], retry: Retry | None = None) -> None:
-        # The engine searches a whole batch differently if one sentence has context.
-        for has_context in (False, True):
-            some = [each for each in segments if bool(each.model_input.target) == has_context]
-            self._queued(partial(self._decode_now, retry), some, (retry, has_context))
+        self._queued(partial(self._decode_now, retry), segments, retry)
 
     def _decode_now(self, retry: Retry | None, segments: list[Segment]) -> list[Segment]:
         super()._decode(segments, retry)

@@ -23,7 +23,8 @@ def test_results_are_those_of_the_python_api(server):
         expected = translator.results(lines, word_alignment=True, nbest=2)
         for found, line in zip(document["lines"], [each.as_json() for each in expected], strict=True):
             assert [each["text"] for each in found["nbest"]] == [each["text"] for each in line["nbest"]]
-            assert all(found[name] == line[name] for name in ("text", "alignment", "word_alignment"))
+            for name in ("text", "alignment", "word_alignment"):
+                assert found[name] == line[name]
 
 
 def test_context_is_read_but_not_returned(server):

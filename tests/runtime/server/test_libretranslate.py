@@ -70,7 +70,7 @@ def test_detection_and_alternatives_have_the_shape_of_q(server):
 
 def test_auto_copies_the_target_language_and_refuses_one_that_is_not_served(server):
     assert translated(server, TAGESORDNUNG, source="auto")["translatedText"] == TAGESORDNUNG
-    assert translated(server, "Hello", source="auto")["detectedLanguage"]["language"] == "en"
+    assert translated(server, "Help", source="auto")["detectedLanguage"]["language"] == "en"
     japanese = {"q": "議題は採択されましたが、その後に改訂されました。", "source": "auto", "target": "de"}
     assert "seems to be in ja" in refusal(server.post("/translate", json=japanese))
 

@@ -208,16 +208,35 @@ class Engine:
             )
             pending.update(zip(batch, started, strict=True))
         with _reported():
+            first_steps = self._first_steps(sources, [n for n in attends if beam > 1 and not read[n]])
             results = [pending[index].result() for index in range(len(sources))]
         found = []
         for index, result in enumerate(results):
             columns = self._attended(sources[index]) if index in attends else None
-            ranked = zip_longest(
-                result.hypotheses, result.scores, result.attention if index in attends else ()
-            )
+            attention = result.attention if index in attends else ()
+            if index in first_steps:
+                attention = [first_steps[index] + steps[1:] for steps in attention]
+            ranked = zip_longest(result.hypotheses, result.scores, attention)
             outputs = [self._output(*each, read[index], limits[index], columns) for each in ranked]
             found.append(sorted(outputs, key=lambda output: -output.score) if contexts[index] else outputs)
         return found
+
+    def _first_steps(self, sources: Sequence[Ids], indices: Sequence[int]) -> dict[int, list[list[float]]]:
+        """The attention of the first step, which all hypotheses share.
+
+        On a CPU, CTranslate2's beam search returns for that step the attention of another sentence in the batch.
+        """
+        if not (indices and self._on_cpu and len(sources) > 1):
+            return {}
+        results = self._translator.translate_batch(
+            [self._tokens(sources[index]) for index in indices],
+            max_batch_size=CPU_BATCH,
+            beam_size=1,
+            max_decoding_length=1,
+            return_attention=True,
+            max_input_length=0,
+        )
+        return {index: result.attention[0] for index, result in zip(indices, results, strict=True)}
 
     def subword_scores(
         self, sources: Sequence[Ids], targets: Sequence[Ids], contexts: Sequence[Sequence[int]] = ()

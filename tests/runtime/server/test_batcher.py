@@ -8,7 +8,8 @@ from starlette.exceptions import HTTPException
 from docctx_runtime.server import downloads
 from docctx_runtime.server.batching import Batcher
 from docctx_runtime.server.bodies import Upload
-from serving import wait_until
+from docctx_runtime.translator import Translator
+from serving import SAMPLES, wait_until
 
 
 def batches_of(*jobs):
@@ -67,3 +68,13 @@ def test_downloads_are_bounded_and_expire(monkeypatch):
             store.fetch(first)
 
     asyncio.run(use())
+
+
+def test_a_sentences_attention_does_not_depend_on_its_batch():
+    translator = Translator(SAMPLES / "model", workers=1)
+    lines = ["It was later revised, however.", "The plan was rejected.", "The agenda was adopted.", "It was."]
+    sources = [next(translator.segments([line])).rows for line in lines]
+    together = translator.engine.search(sources, 5, 16, attends=range(4))
+    for rows, (found,) in zip(sources, together, strict=True):
+        ((alone,),) = translator.engine.search([rows], 5, 16, attends=[0])
+        assert found.attention.weights == pytest.approx(alone.attention.weights, abs=0.02)

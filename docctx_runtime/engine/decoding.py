@@ -135,6 +135,7 @@ class Engine:
                 no_repeat=no_repeat,
                 attends=attends,
                 contexts=contexts,
+                banned=retry.banned if retry else (),
             )
             for segment, outputs in zip(chunk, found, strict=True):
                 segment.hypotheses = [
@@ -175,6 +176,7 @@ class Engine:
         no_repeat: int = 0,
         attends: Collection[int] = (),
         contexts: Sequence[Sequence[int]] = (),
+        banned: Sequence[int] = (),
     ) -> list[list[Output]]:
         """The `count` best outputs of each source, which begin with its prefix if there are any.
 
@@ -201,7 +203,7 @@ class Engine:
                 return_attention=any(index in attends for index in batch),
                 no_repeat_ngram_size=no_repeat,
                 max_input_length=0,
-                suppress_sequences=self._suppressed,
+                suppress_sequences=[*(self._suppressed or ()), *([self._names[n]] for n in banned)] or None,
                 min_decoding_length=len(self._forced) + 1,
                 max_decoding_length=max(read[index] + limits[index] for index in batch),
                 use_vmap=self._description.has_shortlist and not any(given),

@@ -5,10 +5,10 @@ together, so it takes a few full batches, and does not depend on how the lines a
 """
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import regex
@@ -81,6 +81,8 @@ class _Turn:
     register: str | None
     terms: tuple[set[str], set[str]]
     has_anaphor: bool = False
+    has_strays: bool = False
+    """It has words of another register than was asked for."""
     is_settled: bool = False
     chain: int = 0
     window: Sequence["_Turn"] = ()
@@ -152,7 +154,7 @@ class ContextReviser:
         turn = _Turn(segment, self._count, first, self._rules.register(source, first.text), terms)
         turn.first = replace(turn, is_settled=True)
         if segment.is_decoded:
-            turn.window = list(self._window)
+            turn.window, turn.has_strays = list(self._window), self._strays(segment, first, asked) > 0
             turn.has_anaphor = bool(turn.window) and self._rules.has_anaphor(source)
             last = self._addressed.get(speaker) if turn.register and not asked else None
             if last and (speaker or turn.number - last.number <= REGISTER_MEMORY):
@@ -169,7 +171,7 @@ class ContextReviser:
 
     def _limit_chain(self, turn: _Turn, speaker: str | None) -> None:
         """Past the limit, a sentence waits only for the one that began its speaker's chain."""
-        if turn.has_anaphor or turn.addressed or turn.sharing_terms:
+        if turn.has_anaphor or turn.has_strays or turn.addressed or turn.sharing_terms:
             turn.chain = 1 + max(each.chain for each in (*turn.window, turn.addressed or turn))
         if turn.chain > LONGEST_CHAIN:
             turn.chain, turn.window = 1, [each.first or each for each in turn.window]
@@ -178,8 +180,11 @@ class ContextReviser:
 
     def _decode_again(self, turns: Sequence[_Turn], decode: Decoder) -> None:
         requests = {turn: request for turn in turns if (request := self._request(turn))}
-        if requests:
-            decode([segment for segment, _ in requests.values()], Retry(BEAM, 0))
+        by_ban: dict[str | None, list[Segment]] = defaultdict(list)
+        for turn, (again, register) in requests.items():
+            by_ban[register if self._strays(turn.segment, turn.hypothesis, register) else None].append(again)
+        for register, segments in by_ban.items():  # A label alone does not overcome every habit of the model.
+            decode(segments, Retry(BEAM, 0, self._rules.subwords_against(register) if register else ()))
         for turn, (again, register) in requests.items():
             segment, found = turn.segment, again.hypotheses
             if wanted := register or (turn.addressed and turn.addressed.register):
@@ -217,6 +222,7 @@ class ContextReviser:
         register, terms = self._rules.register(source, text) or turn.register, self._rules.terms(source, text)
         if is_taken := (
             source.count(" ") < FEW_WORDS
+            or turn.has_strays
             or register != turn.register
             or (turn.has_anaphor and self._rules.differ_in_gender(text, turn.hypothesis.text))
             or any(
@@ -256,16 +262,16 @@ class ContextReviser:
             context = context and context._replace(
                 rows=_with_register(context.rows, own, register, vocabulary)
             )
-        if context is None and rows is segment.rows:
+        if context is None and rows is segment.rows and not turn.has_strays:
             return None
         return replace(segment, rows=rows, context=context), register
 
+    def _strays(self, segment: Segment, hypothesis: Hypothesis, register: str | None) -> int:
+        return self._rules.strays(segment.sentence.text, hypothesis.text, register) if register else 0
+
     def _in_register(self, segment: Segment, wanted: str, margin: float = math.inf) -> list[Hypothesis]:
         """The hypotheses, with those last that have words of the other register, unless they lead by the margin."""
-
-        def strays(hypothesis: Hypothesis) -> int:
-            return self._rules.words_of_another_register(hypothesis.text, wanted)
-
+        strays = partial(self._strays, segment, register=wanted)
         best, *others = segment.hypotheses
         rivals = [each for each in others if best.score * best.length - each.score * each.length < margin]
         if not (strays(best) and rivals):
@@ -274,9 +280,10 @@ class ContextReviser:
 
 
 def _may_change(turn: _Turn) -> bool:
-    """It has a pronoun, or switches the register, or does not repeat a term that its source repeats."""
+    """It has a pronoun, or is in the wrong register, or does not repeat a term that its source repeats."""
     return (
         turn.has_anaphor
+        or turn.has_strays
         or (turn.addressed is not None and turn.addressed.register != turn.register)
         or any(
             len(each.terms[0] & turn.terms[0]) > len(each.terms[1] & turn.terms[1])

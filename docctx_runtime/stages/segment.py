@@ -144,6 +144,8 @@ class Retry(NamedTuple):
     """At most."""
     no_repeat: int
     """No run of so many subwords occurs twice. 0 allows any."""
+    banned: tuple[int, ...] = ()
+    """Subwords that it may not have."""
 
 
 class Decoder(Protocol):

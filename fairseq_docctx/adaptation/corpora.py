@@ -1,6 +1,7 @@
 """Which lines of the corpora an adaptation trains on, tests on and translates."""
 
 import logging
+import re
 import time
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, islice, zip_longest
@@ -17,6 +18,8 @@ from docctx_runtime.translator import Translator
 logger = logging.getLogger(__name__)
 
 CHUNK = 256
+QUOTE, QUOTATIONS_AMONG = re.compile(r'["“„«「]'), 10
+"""Quotations to rehearse are looked for among so many times as many lines as are wanted."""
 MOST_HELD_OUT = 0.1
 """Of a small corpus."""
 
@@ -155,18 +158,35 @@ def write_translated(
 def write_own_translations(
     folder: Path,
     sets: Sequence[ParallelFiles],
+    read: Mapping[str, int],
     counts: Mapping[str, int],
     pair: Direction,
     translator: Translator,
     seconds: float,
 ) -> None:
     """Lines of each set in turn. Each is a document of its own, since the model may get its context wrong."""
-    each = (_rows_in(files, pair[0], counts[files.name]) for files in sets if pair in files.pairs)
+    each = (
+        _rehearsed(
+            _rows_in(files, pair[0], min(read[files.name], QUOTATIONS_AMONG * counts[files.name])),
+            counts[files.name],
+        )
+        for files in sets
+        if pair in files.pairs
+    )
     rows = [row._replace(new_document="") for turn in zip_longest(*each) for row in turn if row]
     texts = _translated(rows, pair[0], {pair[1]: translator}, seconds)
     texts["docids"] = list(map(str, range(len(texts[pair[0]]))))
     for ending, lines in texts.items():  # Where both directions have files, each trains only its own.
         write_lines(folder / f"train.{'-'.join(pair)}.{ending}", lines)
+
+
+def _rehearsed(rows: Sequence[Row], count: int) -> list[Row]:
+    """Every fourth has a quotation, while there are any. The references' straight marks teach nothing."""
+    quoting, plain = (
+        [row for row in rows if bool(QUOTE.search(row.lines[0].text)) is has] for has in (True, False)
+    )
+    turns = zip_longest(quoting, plain[::3], plain[1::3], plain[2::3])
+    return [row for turn in turns for row in turn if row][:count]
 
 
 def _rows_in(files: ParallelFiles, language: str, count: int) -> list[Row]:

@@ -131,7 +131,7 @@ class _Steps:
             self._training_seconds()  # Too few minutes are refused before preparing, not after.
         sets = [files for files in found if files.name in shares]
         drawn = corpora.share_among(sets, shares, epoch)
-        own = step("rehearse", lambda: self._rehearse(sets, drawn))
+        own = step("rehearse", lambda: self._rehearse(sets, shares, drawn))
         step("prepare", lambda: self._prepare(like, [*parallel, own], synthetic, shares, annotation))
         self._training_options = defaults.training_options(
             self._weights, corpora.weights_for(sets, shares, drawn)
@@ -187,7 +187,9 @@ class _Steps:
         seconds = self._progress.seconds_left
         return defaults.trainable_lines(self._weights, seconds), seconds
 
-    def _rehearse(self, sets: Sequence[ParallelFiles], drawn: Mapping[str, int]) -> str:
+    def _rehearse(
+        self, sets: Sequence[ParallelFiles], read: Mapping[str, int], drawn: Mapping[str, int]
+    ) -> str:
         """A corpus of the model's own translations. Training on them too keeps it from forgetting."""
         model, folder = Model(self._base / "model"), self._folder.resolve() / REHEARSAL
         pairs = [pair for pair in self._pairs if any(pair in files.pairs for files in sets)]
@@ -200,7 +202,7 @@ class _Steps:
                 seconds,
             )
             translator = Translator(model, *pair, beam=REHEARSAL_BEAM, split=False)
-            corpora.write_own_translations(folder, sets, counts, pair, translator, seconds)
+            corpora.write_own_translations(folder, sets, read, counts, pair, translator, seconds)
         return str(folder)
 
     def _back_translate(self, lines: int) -> tuple[list[str], dict[str, str]]:

@@ -32,6 +32,7 @@ class BeamSearch:
     temperature: float = 1.0
     no_repeat: int = 0
     """No run of so many subwords occurs twice in a hypothesis."""
+    banned: Sequence[int] = ()
     forced: Sequence[int] = ()
     """The decoder reads these first. They are no part of a hypothesis or its score."""
 
@@ -74,6 +75,8 @@ class BeamSearch:
         for step in range(max(limits) + 1):
             scores = self._log_probabilities(tokens[:, :, -1].flatten(), states).view(*tokens.shape[:2], -1)
             scores[:, :, pad] = -math.inf
+            if self.banned:
+                scores[:, :, list(self.banned)] = -math.inf
             if self.unk_penalty:
                 scores[:, :, unk] -= self.unk_penalty
             if 0 < self.no_repeat <= step:

@@ -153,7 +153,10 @@ class WholeLineGenerator:
             search = replace(self._plain, forced=forced)
             if retry:
                 search = replace(
-                    search, beam=min(search.beam, max(retry.beam, self.nbest)), no_repeat=retry.no_repeat
+                    search,
+                    beam=min(search.beam, max(retry.beam, self.nbest)),
+                    no_repeat=retry.no_repeat,
+                    banned=retry.banned,
                 )
             return search.search(net_input, limits, contexts)
         if forced and prefix is None:

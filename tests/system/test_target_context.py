@@ -383,3 +383,18 @@ def test_requests_that_share_batches_keep_their_own_context_formality_and_labels
                 fields = {"labels": json.dumps({"speaker": speaker})}
                 response = server.post("/v1/files", data=fields, files={"file": (name, "I am ready.")})
                 assert response.content.decode() == wanted
+
+
+def test_a_sentence_in_the_wrong_register_is_decoded_again_without_its_words(translator):
+    stages = translator.stages
+    rows = read_rows([GivenText("en", lines=[Unit("You sing.", labels={"formality": "informal"})])])
+    (segment,) = stages.before_decoding(enumerate(rows, 1), stages.new_stream(), True)
+    segment.hypotheses, vocabulary = (
+        [Hypothesis("Vous chantez.", -0.1, 4)],
+        translator.preprocessor.vocabulary,
+    )
+    segment.rows[:, vocabulary.stream("formality")] = vocabulary.ids(
+        "formality", ["formal"]
+    )  # A stubborn model.
+    stages.new_context_reviser()([segment], partial(translator.engine.decode, beam=5, batch_size=None))
+    assert segment.hypotheses[0].text == "Tu chantes."

@@ -183,6 +183,14 @@ def register(text: str, language: str, source: str = "", source_language: str = 
     return registers.pop() if len(registers) == 1 else None
 
 
+def strays(text: str, language: str, wanted: str, source: str, source_language: str) -> int:
+    """How many words of a translation are in another register than the wanted one. A plural may have to be."""
+    found = sum(span.value != wanted for span in markers(text, language))
+    if found and wanted == INFORMAL and RULES[base_language(language)].plural_is_formal:
+        return 0 if "plural" in (_source_signs(source, source_language) or ()) else found
+    return found
+
+
 def _markers(text: str, language: str, candidates: list[Span]) -> list[Span]:
     found = [span for span in candidates if span.value in (FORMAL, INFORMAL)]
     if found and RULES[language].plural_is_formal and _words(RULES[language].plural).search(text):

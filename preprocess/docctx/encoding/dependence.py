@@ -5,6 +5,7 @@ Training uses them to weight subwords and to choose examples, and translation to
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -132,8 +133,28 @@ class Dependence:
             return None
         return formality.register(target, self._target, source, self._source)
 
-    def words_of_another_register(self, target: str, register: str) -> int:
-        return sum(span.value != register for span in formality.markers(target, self._target))
+    def strays(self, source: str, target: str, register: str) -> int:
+        return formality.strays(target, self._target, register, source, self._source)
+
+    def subwords_against(self, register: str) -> tuple[int, ...]:
+        """The target subwords that are a form of address of the other register, or the ending of one."""
+        return self._subwords_by_register[
+            formality.FORMAL if register == formality.INFORMAL else formality.INFORMAL
+        ]
+
+    @cached_property
+    def _subwords_by_register(self) -> dict[str, tuple[int, ...]]:
+        tokenizer = self._vocabulary.target
+        found: dict[str, list[int]] = {register: [] for register in REGISTER_MARKS}
+        for index in tokenizer.text_ids:
+            spelling = tokenizer.spellings([tokenizer.text_ids[-1], index])[1].decode(errors="replace")
+            # A word may count only at the start of a sentence, or only inside one.
+            word = spelling.lstrip()
+            for text in (word, f"so {word}", *[f"parl{word}"] * (word == spelling)) if len(word) > 1 else ():
+                if spans := [span for span in formality.markers(text, self._target) if span.end == len(text)]:
+                    found[spans[0].value].append(index)
+                    break
+        return {register: tuple(ids) for register, ids in found.items()}
 
     def marks(self, sources: Passage, targets: Passage, reach: int) -> Ids:
         """A `Mark` for each subword of the targets, where a line's context is the `reach` lines before it."""

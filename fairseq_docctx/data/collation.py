@@ -44,6 +44,21 @@ def source_lines(net_input: dict[str, torch.Tensor]) -> list[Ids]:
     return [line[: length - 1] for line, length in zip(rows, net_input["src_lengths"].tolist(), strict=True)]
 
 
+def without_context(net_input: dict[str, torch.Tensor], pad: int) -> dict[str, torch.Tensor]:
+    """A batch whose last factor tells the distance, with the sentences alone."""
+    tokens, factors = net_input["src_tokens"], net_input["src_factors"]
+    is_gone = (factors[:, :, -1] != NO_VALUE) | (tokens == pad)
+    lengths = (~is_gone).sum(1)
+    order = is_gone.byte().argsort(dim=1, stable=True)[:, : int(lengths.max())]
+    return net_input | {
+        "src_tokens": tokens.masked_fill(is_gone, pad).gather(1, order),
+        "src_factors": factors.masked_fill(is_gone[:, :, None], NO_VALUE).take_along_dim(
+            order[:, :, None], 1
+        ),
+        "src_lengths": lengths,
+    }
+
+
 def collate(ids: Ids, sources: Sequences, targets: Sequences | None, vocabulary: Vocabulary) -> Sample:
     net_input = source_input(sources, vocabulary.source.special)
     sample = {"id": torch.from_numpy(ids), "nsentences": len(ids), "net_input": net_input, "target": None}

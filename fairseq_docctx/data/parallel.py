@@ -221,11 +221,17 @@ class ParallelDataset(FairseqDataset):
         random = np.random.default_rng((*self._seed, indices[0]))
         stored = [bitext.marks for bitext in bitexts if bitext.marks is not None]
         marks = _gathered(stored, lines) if stored else None
-        if marks is not None or depths.any():
+        if marks is not None:
             own = self.sentence_lengths(indices) + sources.lengths - self.read(indices)[0].lengths
-            if marks is not None and "formality" in vocabulary.labels:
+            if "formality" in vocabulary.labels:
                 context.set_registers(sources, own, marks, vocabulary, random)
-            context.hide_words(sources, own * (depths > 0), vocabulary, sampling.coword_dropout, random)
+            context.hide_words(
+                sources,
+                own * (depths > 0) * (bitexts[0].target_context > 0),
+                vocabulary,
+                sampling.coword_dropout,
+                random,
+            )
         context.hide_labels(sources, vocabulary, sampling.label_dropout, random)
         if targets is None or not (marks or len(self._ignored) or bitexts[0].target_context):
             return collate(indices, sources, targets, vocabulary)

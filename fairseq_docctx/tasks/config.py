@@ -9,6 +9,7 @@ from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from omegaconf import II, MISSING
 
 from docctx.encoding.databin import LENGTH_LIMIT
+from docctx.encoding.vocabulary import ContextLayout
 from docctx.errors import OptionError
 from docctx_runtime.stages import BARE, NO_SPLIT
 from fairseq_docctx.data.context import Sampling
@@ -20,6 +21,8 @@ InputFormat: Any = ChoiceEnum(["text", "factored"])
 OptionalText = Optional[str]  # noqa: UP045  fairseq's parser does not know `str | None`.
 OptionalNumber = Optional[int]  # noqa: UP045
 SOURCE_CONTEXT_DROPOUT, TARGET_CONTEXT_DROPOUT = 0.5, 0.15
+UPDATES_WITHOUT_CONTEXT = 2000
+"""In a run that has no --max-update."""
 
 
 @dataclass
@@ -43,8 +46,12 @@ class TranslationConfig(FairseqDataclass):
         -1.0,
         "the share of lines that train without their context (default: 0.5, or 0.15 with target context)",
     )
+    updates_without_context: int = option(
+        -1,
+        "learn from sentences alone first (default: half of --max-update, with --context and from scratch)",
+    )
     coword_dropout: float = option(
-        0.1, "the share of a sentence's subwords that are hidden when it has context"
+        0.1, "the share of a sentence's subwords hidden when it has target context"
     )
     term_swapping: float = option(
         0.5,
@@ -91,6 +98,7 @@ class TranslationConfig(FairseqDataclass):
     save_dir: str = II("checkpoint.save_dir")
     train_subset: str = II("dataset.train_subset")
     disable_validation: bool = II("dataset.disable_validation")
+    max_update: Any = II("optimization.max_update")
     max_tokens: OptionalNumber = II("dataset.max_tokens")
     ddp_backend: str = II("distributed_training.ddp_backend")
     fp16: bool = II("common.fp16")
@@ -131,6 +139,15 @@ def check(cfg: TranslationConfig) -> None:
     if cfg.dependent_weight < 1:
         raise OptionError(f"--dependent-weight must be 1 or more, not {cfg.dependent_weight}")
     bleu_arguments(cfg)
+
+
+def updates_without_context(cfg: TranslationConfig, layout: ContextLayout) -> int:
+    """A model finds out which source word to translate far more slowly among the words of two sentences."""
+    if layout is not ContextLayout.AFTER:
+        return 0
+    if cfg.updates_without_context >= 0:
+        return cfg.updates_without_context
+    return 0 if cfg.finetune_from_model else cfg.max_update // 2 or UPDATES_WITHOUT_CONTEXT
 
 
 def sampling(cfg: TranslationConfig, has_target_context: bool) -> Sampling:

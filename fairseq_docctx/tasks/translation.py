@@ -32,7 +32,7 @@ from fairseq_docctx.data.batches import (
     epoch_sizes,
     evaluation_batches,
 )
-from fairseq_docctx.data.collation import Sample
+from fairseq_docctx.data.collation import Sample, without_context
 from fairseq_docctx.data.dictionary import Detokeniser, SubwordDictionary
 from fairseq_docctx.data.parallel import Bitext, ParallelDataset
 from fairseq_docctx.decoding.documents import can_revise, revised
@@ -49,6 +49,7 @@ from fairseq_docctx.tasks.config import (
     check,
     explicit_options,
     sampling,
+    updates_without_context,
 )
 from fairseq_docctx.tasks.provenance import Provenance
 
@@ -240,7 +241,12 @@ class DocctxTranslationTask(FairseqTask):
         update_num: int,
         ignore_grad: bool = False,
     ) -> tuple[torch.Tensor, int, dict[str, Any]]:
-        device = sample["target"].device
+        device, vocabulary = sample["target"].device, self.preprocessor.vocabulary
+        if update_num < updates_without_context(self.cfg, vocabulary.context_layout):
+            sample = {
+                **sample,
+                "net_input": without_context(sample["net_input"], vocabulary.source.special.pad),
+            }
         with errors_in_one_line():
             dtype = autocast_type(self.cfg, device)
         with torch.autocast(device.type, dtype, enabled=dtype is not None):

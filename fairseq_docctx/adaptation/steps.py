@@ -36,7 +36,7 @@ TEST_LINES_A_MINUTE, FEWEST_TEST_LINES, MOST_TEST_LINES = 10, 50, 1000
 BACK_TRANSLATION_SHARE, REHEARSAL_SHARE, COOLDOWN_SHARE = 0.3, 0.07, 0.25
 """Of the time."""
 REHEARSAL, REHEARSAL_BEAM = "own-translations", 2
-MOST_REHEARSED = 0.4
+MOST_REHEARSED = 0.25
 """As a share of an epoch's other lines."""
 BASE_SHARE = 0.2
 """How far the weights go back towards those that training began with."""

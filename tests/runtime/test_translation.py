@@ -148,7 +148,10 @@ def test_an_nbest_list_begins_with_the_translation_and_is_json(exported):
     result, blank = Translator(exported, "en", "de").results(lines, nbest=3, word_alignment=True)
     found = json.loads(json.dumps(result.as_json()))
     nbest = found.pop("nbest")
-    assert nbest[0] == found and found["word_alignment"][0] == {"source": [0, 3], "target": [0, 3]}
+    assert nbest[0] == found
+    # The second sentence has the first as its context.
+    for source, target in (([4, 8], [4, 8]), ([26, 32], [31, 43])):
+        assert {"source": source, "target": target} in found["word_alignment"]
     assert len({each["text"] for each in nbest}) == 3 and nbest[1]["score"] >= nbest[2]["score"]
     assert [each.text for each in blank.nbest] == [""]
 

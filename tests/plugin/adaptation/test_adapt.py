@@ -71,7 +71,7 @@ def test_a_kill_stops_training_and_finished_steps_are_not_repeated(adapted):
 def test_documents_in_the_target_language_are_back_translated_and_tagged(adapted):
     (folder,) = (adapted.out / "back-translated").iterdir()
     assert (folder / "train.en").read_text().startswith("The ")
-    assert [stored.back_translated for stored in DataBin(adapted.out / "bin").sets] == [False, True]
+    assert [stored.back_translated for stored in DataBin(adapted.out / "bin").sets] == [False, False, True]
 
 
 def test_other_options_and_other_peoples_folders_are_refused(adapted, tmp_path):

@@ -9,7 +9,7 @@ from docctx.options import AnnotationOptions
 from docctx.preparation.prepare import prepare
 from fairseq_docctx.data.augmentation import VARIATIONS, AugmentedDataset
 from fairseq_docctx.data.batches import BatchLimits
-from fairseq_docctx.data.collation import source_lines
+from fairseq_docctx.data.collation import source_lines, without_context
 from fairseq_docctx.data.parallel import Bitext, ParallelDataset
 
 SOURCE, TARGET = "We don't need 12 plans.", "Wir brauchen keine 12 Pläne."
@@ -72,3 +72,12 @@ def test_an_epoch_has_every_pair_within_the_limits_and_follows_its_seed(databin)
 
     assert epoch(1, 1) == epoch(1, 1)
     assert epoch(1, 2) != epoch(1, 1) != epoch(2, 1)
+
+
+def test_a_batch_without_its_context_is_that_of_the_sentences_alone(databin):
+    bitext = Bitext.load(databin, databin.sets[0], "en", "de")
+    dataset, lines = ParallelDataset([bitext], databin.preprocessor.vocabulary), list(range(6))
+    whole, alone = (each.collater(lines)["net_input"] for each in (dataset, dataset.without_context()))
+    stripped = without_context(whole, databin.preprocessor.vocabulary.source.special.pad)
+    assert whole["src_lengths"].sum() > alone["src_lengths"].sum()
+    assert all(stripped[name].equal(alone[name]) for name in alone)

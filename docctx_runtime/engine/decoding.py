@@ -1,9 +1,7 @@
 """Encoded sentences in, subword ids out, on CTranslate2."""
 
 import ctypes
-import logging
 import os
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -22,12 +20,10 @@ from docctx.encoding.rendering import CONTEXT_BUDGET, distances
 from docctx.encoding.tokenizers import UNKNOWN
 from docctx.encoding.vocabulary import NO_VALUE, ContextLayout, Vocabulary
 from docctx.errors import BackendError
+from docctx_runtime.engine.devices import choose_devices
 from docctx_runtime.engine.exported import ENGINE, Description, token_names
 from docctx_runtime.stages.segment import WORDS, Attention, Hypothesis, Retry, Segment
 
-logger = logging.getLogger(__name__)
-
-CUBLAS = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
 FACTOR_SEPARATOR = "￨"
 CPU_BATCH, GPU_BATCH = 16, 128
 SHORTLIST_BATCH = 6
@@ -51,8 +47,7 @@ class Engine:
     def __init__(
         self, folder: Path, description: Description, vocabulary: Vocabulary, device: str, workers: int | None
     ) -> None:
-        if device == "auto":
-            device = "cuda" if _can_use_gpu() else "cpu"
+        device, self._indices = choose_devices(device)
         self._description, self._on_cpu = description, device == "cpu"
         self.longest_output = description.lengths.output_limit(CONTEXT_BUDGET + description.lengths.source)
         self._workers = workers or (core_count() if self._on_cpu else 1)
@@ -83,7 +78,7 @@ class Engine:
     def capacity(self) -> tuple[int, int]:
         """How many batches it decodes at once, and how many sentences fill one."""
         usual = SHORTLIST_BATCH if self._description.has_shortlist else CPU_BATCH
-        return self._workers, usual if self._on_cpu else GPU_BATCH
+        return self._workers * len(self._indices), usual if self._on_cpu else GPU_BATCH
 
     def _load(self) -> ctranslate2.Translator:
         is_emulated = self._on_cpu and self._description.quantization == "float16"
@@ -92,8 +87,9 @@ class Engine:
             return ctranslate2.Translator(
                 str(self._folder / ENGINE),
                 self._device,
+                device_index=self._indices,
                 compute_type="float32" if is_emulated else "default",
-                inter_threads=self._workers,
+                inter_threads=self._workers,  # On each device.
                 intra_threads=1,
                 max_queued_batches=-1,
             )
@@ -340,17 +336,3 @@ def _reported() -> Iterator[None]:
         yield
     except RuntimeError as error:
         raise BackendError(f"CTranslate2: {error}; try --device cpu or a smaller --batch-size") from None
-
-
-def _can_use_gpu() -> bool:
-    """CTranslate2 loads cuBLAS only at the first batch, and it needs a version that PyTorch may not bring."""
-    if not ctranslate2.get_cuda_device_count():
-        return False
-    try:
-        ctypes.CDLL(CUBLAS)
-    except OSError:
-        logger.warning(
-            "translating on the CPU: CTranslate2 needs %s on the library path to use the GPU", CUBLAS
-        )
-        return False
-    return True

@@ -36,7 +36,7 @@ hand_back() {
 
 PARSING = "parse_args", "parse_intermixed_args"
 ONLY_PARSED = {
-    "installs, or takes long": r"^(make|recipes/|python (benchmarks|recipes|training)/|pip (?!install \./))",
+    "installs, or takes long": r"^(make|recipes/|python (benchmarks|recipes|training)/|pip (?!install \./(?!light)))",
     "needs the public data sets": r" DATA\b",
     "needs a model from elsewhere": r"--(analyser|resolver) (spacy|stanza)|--cascade|--scorer pretrained",
     "needs a pretrained model": r"^docctx-(import|adapt) | (base|adapted)/",
@@ -158,7 +158,7 @@ def _parse(argv):
 def _parse_pip(command, *arguments):
     from pip._internal.commands import create_command
 
-    extras = distribution("fairseq-docctx").metadata.get_all("Provides-Extra")
+    extras = [*runpy.run_path(str(ROOT / "setup.py"))["EXTRAS"], "dev"]
     for named in re.findall(r"\.\[(.+?)\]", " ".join(create_command(command).parse_args(list(arguments))[1])):
         assert set(named.split(",")) <= set(extras), named
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from docctx.core.installation import installed_version
 from docctx.core.passage import digest
 from docctx.core.storage import atomic_path
 from docctx.core.workers import Workers
@@ -87,7 +87,7 @@ class Run:
             for annotator in pipeline.annotators.values()
             if annotator.supports(language)
         ]
-        return digest(version("fairseq-docctx"), *annotators, *(digest(path.read_bytes()) for path in files))
+        return digest(installed_version(), *annotators, *(digest(path.read_bytes()) for path in files))
 
 
 @dataclass(frozen=True)

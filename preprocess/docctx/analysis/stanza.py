@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from docctx.analysis.backends import analyse_in_chunks, digest_of, loading
 from docctx.analysis.tokeniser import PLAIN_IDENTITY, plain_words
+from docctx.core.installation import is_light, left_out
 from docctx.core.languages import ANALYSED_LANGUAGES, base_language, script_of
 from docctx.core.storage.model_dirs import refuse_unvouched
 from docctx.document import Word, main_part
@@ -36,6 +38,8 @@ class StanzaModels:
     """`model_dir` has Stanza's layout, `LANG/PROCESSOR/NAME.pt`, and nothing is downloaded into it."""
 
     def __init__(self, model_dir: str | None, processors: Sequence[str], **settings: Any) -> None:
+        if not find_spec("stanza") and is_light():
+            raise BackendError(f"this annotation {left_out('Stanza')}")
         self.folder = Path(model_dir) if model_dir else None
         self.processors = processors
         self.settings = settings

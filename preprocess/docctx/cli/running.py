@@ -35,9 +35,11 @@ def command(main: Main) -> Callable[..., None]:
         except SystemExit:
             settle_output()
             raise
-        except (DocctxError, OSError, MemoryError, KeyboardInterrupt) as error:
+        except (DocctxError, OSError, MemoryError, KeyboardInterrupt, ModuleNotFoundError) as error:
             settle_output()
-            sys.exit(exit_status(error))
+            if (status := exit_status(error)) is None:
+                raise
+            sys.exit(status)
 
     return run
 
@@ -59,6 +61,10 @@ def exit_status(error: BaseException) -> int | str | None:
             return f"error: {error.filename}: {cause}; check the path"
         case DocctxError() | OSError():
             return f"error: {error}"
+        case ModuleNotFoundError(name=str(module)):
+            from docctx.core.installation import is_light, left_out
+
+            return f"error: this {left_out(module.partition('.')[0])}" if is_light() else None
     return None
 
 

@@ -3,19 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
 from docctx.core.batching import answered_when_done, as_they_arrive, batches_by_cost, overlapped
-from docctx.core.limits import batch_cost
 from docctx.core.word_cache import trim_word_caches
 from docctx.corpus.annotated import parse_factored
 from docctx.corpus.documents import Row, read_rows
 from docctx.corpus.text_files import GivenLines, TextFile, docids_beside, input_file
 from docctx.document import Sentence
 from docctx.encoding.preprocessor import Preprocessor
+from docctx_runtime.chunks import Lines, in_chunks, line_cost
 from docctx_runtime.consistency.settings import Consistency
 from docctx_runtime.engine.decoding import Engine
 from docctx_runtime.engine.exported import read_description
@@ -30,12 +31,12 @@ if TYPE_CHECKING:
 
 FIRST_BUFFER, BUFFER = 16, 1024
 """Lines that are sorted by length together. The first buffers are small, so that output begins at once."""
+AT_ONCE = 256
+"""An engine gets `BUFFER` lines for every so many sentences that it decodes at once, to keep all its devices busy."""
 LONGEST_WAIT = 10_000
 """An annotation that looks ahead waits for the end of the document, or for this many of its lines."""
 
 Text = Iterable[str | Sentence | Unit]
-Lines = list[tuple[int, Row]]
-"""Each with its number."""
 
 
 class Model:
@@ -97,6 +98,11 @@ class Translator:
         )
         self.beam, self._batch_size = beam, batch_size
         self.reviser = self._reviser(consistency)
+
+    @property
+    def buffer_size(self) -> int:
+        batches, sentences = self.engine.capacity
+        return BUFFER * -(-batches * sentences // AT_ONCE)
 
     def with_consistency(self, consistency: bool | Consistency) -> Self:
         """A translator with another glossary or other settings. It shares all that this one has loaded."""
@@ -166,14 +172,34 @@ class Translator:
     def answer(
         self, rows: Iterable[Row], look_ahead: bool, *, word_alignment: bool = False, nbest: int = 0
     ) -> Iterator[list[Translation]]:
-        """For a command: translations a few at a time, without waiting for input that is not needed."""
+        """For a pipe or a keyboard: translations a few at a time, without waiting for input that is not needed."""
         rows = map(with_word_alignment, rows) if word_alignment else rows
-        buffers = as_they_arrive(enumerate(rows, 1), BUFFER, _weight, FIRST_BUFFER)
+        buffers = as_they_arrive(enumerate(rows, 1), self.buffer_size, line_cost, FIRST_BUFFER)
         return self._finished(
             self._in_context(answered_when_done(self._decoded, self._encoded(buffers, look_ahead))),
             look_ahead,
             nbest,
         )
+
+    def chunks(self, rows: Iterable[Row], buffer_size: int) -> Iterator[Iterator[Lines]]:
+        """The buffers of a file, in chunks of which none depends on another."""
+        has_context = self.preprocessor.reads_documents(self.source, self.target) and (
+            self.preprocessor.pipeline.needs_documents or self.stages.new_context_reviser()
+        )
+        return in_chunks(rows, FIRST_BUFFER, buffer_size, by_document=bool(has_context or self.reviser))
+
+    def translate_chunks(
+        self, chunks: Iterable[Iterable[Lines]], *, word_alignment: bool = False, nbest: int = 0
+    ) -> Iterator[list[Translation]]:
+        """A chunk has the same batches whether it comes alone or with others, and so the same result."""
+        encoded = (
+            (number, segments)
+            for number, chunk in enumerate(chunks)
+            for segments in self._encoded(map(_with_word_alignment, chunk) if word_alignment else chunk, True)
+        )
+        decoded = answered_when_done(lambda buffer: (buffer[0], self._decoded(buffer[1])), encoded)
+        for _, buffers in groupby(decoded, itemgetter(0)):
+            yield from self._finished(self._in_context(map(itemgetter(1), buffers)), True, nbest)
 
     def _reviser(self, consistency: bool | Consistency) -> "Reviser | None":
         if not consistency:
@@ -191,7 +217,9 @@ class Translator:
         return read_rows([GivenText(self.source, lines=lines, aligns_words=aligns_words)], ids)
 
     def _buffers(self, rows: Iterable[Row]) -> Iterator[list[Segment]]:
-        return self._encoded(batches_by_cost(enumerate(rows, 1), BUFFER, _weight), look_ahead=True)
+        return self._encoded(
+            batches_by_cost(enumerate(rows, 1), self.buffer_size, line_cost), look_ahead=True
+        )
 
     def _encoded(self, buffers: Iterable[Lines], look_ahead: bool) -> Iterator[list[Segment]]:
         stream = self.stages.new_stream()
@@ -238,8 +266,8 @@ def with_formality(labels: Mapping[str, str] | None, formality: str | None) -> d
     return {**(labels or {}), **({"formality": formality} if formality else {})}
 
 
-def _weight(line: tuple[int, Row]) -> int:
-    return batch_cost(line[1].lines[0].text)
+def _with_word_alignment(buffer: Lines) -> Lines:
+    return [(number, with_word_alignment(row)) for number, row in buffer]
 
 
 def _whole_documents(buffers: Iterable[Lines]) -> Iterator[Lines]:
@@ -253,7 +281,7 @@ def _whole_documents(buffers: Iterable[Lines]) -> Iterator[Lines]:
                 finished += unfinished
                 unfinished, waited = [], 0
             unfinished.append(line)
-            waited += _weight(line)
+            waited += line_cost(line)
             if line[1].is_blank or waited >= LONGEST_WAIT:
                 finished += unfinished
                 if waited >= LONGEST_WAIT:  # What follows must not count, or the result would hang on timing.

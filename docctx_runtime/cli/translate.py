@@ -1,15 +1,13 @@
 """docctx-translate"""
 
-import json
 import logging
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from docctx.cli.arguments import (
     add_direction_arguments,
@@ -21,29 +19,15 @@ from docctx.cli.running import command, print_bytes
 from docctx.errors import InputError, OptionError
 from docctx.options import parse_labels
 from docctx_runtime.cli.consistency_options import add_consistency_arguments, any_given, consistency_settings
-from docctx_runtime.files.formats import NAMES, TEXT, format_of, refusing_markup
+from docctx_runtime.cli.jobs import Job, tasks, translated
+from docctx_runtime.files.formats import NAMES, TEXT, format_of
 from docctx_runtime.files.output import check_output, output_file
 from docctx_runtime.stages import BARE, NO_SPLIT
-
-if TYPE_CHECKING:
-    from docctx_runtime.translator import Translator
 
 logger = logging.getLogger(__name__)
 
 SETTINGS = ("beam", "batch_size", "device", "workers", "split", "bare", "labels")
 """The options that are passed on to `Translator` under their own names."""
-
-
-class Job(NamedTuple):
-    """None is standard input or output."""
-
-    path: Path | None
-    format: str
-    output: Path | None
-
-    @property
-    def name(self) -> str:
-        return str(self.path or "standard input")
 
 
 def parse_arguments(argv: Sequence[str] | None) -> Namespace:
@@ -66,7 +50,8 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     add("--beam", type=positive, metavar="N", help="default: 5, or --nbest if that is more")
     add("--batch-size", type=positive, metavar="N", help="sentences (default: by device)")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
-    add("--workers", type=positive, metavar="N", help="batches at once (default: one a core)")
+    add("--workers", type=positive, metavar="N", help="batches at once (default: one a core, or one a GPU)")
+    add("--dask", metavar="ADDRESS", help="a Dask scheduler whose workers do the work instead")
     add("--no-split", dest="split", action="store_false", help=NO_SPLIT)
     add("--bare", action="store_true", help=BARE)
     add("--formality", choices=("formal", "informal"), help="the register (default: as the context has it)")
@@ -94,17 +79,11 @@ def main(argv: Sequence[str] | None) -> None:
     for name in () if args.changes or args.output else {"SIGINT", "SIGPIPE", "SIGTERM"} & set(dir(signal)):
         signal.signal(getattr(signal, name), signal.SIG_DFL)
 
-    from docctx_runtime.translator import Translator
-
-    settings = {name: getattr(args, name) for name in SETTINGS}
-    with consistency_settings(args) if args.consistency or any_given(args) else nullcontext(False) as chosen:
-        translator = Translator(
-            args.model, args.source_lang, args.target_lang, consistency=chosen, **settings
-        )
-        failed = 0
-        for job in jobs:
+    failed = 0
+    with _outputs(jobs, args) as outputs:
+        for job, parts in zip(jobs, outputs, strict=True):
             try:
-                _write(translated(translator, job, args), job.output)
+                _write(parts, job.output)
             except InputError as error:
                 if len(jobs) == 1 or job.output is None:
                     raise
@@ -114,6 +93,27 @@ def main(argv: Sequence[str] | None) -> None:
         raise InputError(
             f"{failed} of the {len(jobs)} files could not be translated; the others are in {args.output}"
         )
+
+
+@contextmanager
+def _outputs(jobs: Sequence[Job], args: Namespace) -> Iterator[Iterator[Iterator[bytes]]]:
+    """For each job, the parts of its output."""
+    from docctx_runtime.translator import Translator
+
+    settings = {name: getattr(args, name) for name in SETTINGS}
+    with consistency_settings(args) if args.consistency or any_given(args) else nullcontext(False) as chosen:
+        settings |= {"source": args.source_lang, "target": args.target_lang, "consistency": chosen}
+        if not args.dask:
+            translator = Translator(args.model, **settings)
+            yield (translated(translator, job, args) for job in jobs)
+            return
+        from docctx_runtime.cluster import connect
+
+        # This one decodes nothing. It checks the options, and knows how to read and cut the input.
+        reader = Translator(args.model, **settings | {"device": "cpu", "workers": 1})
+        with connect(args.dask, args.model, settings) as cluster:
+            buffer_size = cluster.buffer_size()
+            yield cluster.outputs(tasks(reader, job, args, buffer_size) for job in jobs)
 
 
 def planned(args: Namespace) -> list[Job]:
@@ -155,43 +155,6 @@ def _output(args: Namespace, path: Path | None) -> Path | None:
     if path is None:
         raise OptionError(f"standard input has no name to take into the folder {args.output}; name a file")
     return args.output / (path.name + ".jsonl" * args.json)
-
-
-def translated(translator: "Translator", job: Job, args: Namespace) -> Iterator[bytes]:
-    """The output, in parts that can be written at once."""
-    from docctx_runtime.files.translating import json_records, read_bytes, translate_bytes
-
-    if job.format == TEXT:
-        yield from _translated_lines(translator, job, args)
-        return
-    file = read_bytes(job.path, job.format), job.format, job.name
-    if args.json:
-        yield from map(_json_line, json_records(translator, *file, args.nbest))
-    else:
-        yield translate_bytes(translator, *file)
-
-
-def _translated_lines(translator: "Translator", job: Job, args: Namespace) -> Iterator[bytes]:
-    from docctx.corpus.documents import read_rows
-    from docctx.corpus.text_files import docids_beside
-
-    named = args.input_format or args.format
-    side = translator.input_file(job.path, named)
-    rows = read_rows([side], args.docids or docids_beside(side))
-    at_keyboard = job.path is None and sys.stdin.isatty()
-    for translations in translator.answer(
-        rows if named else refusing_markup(rows, job.name),
-        look_ahead=not at_keyboard,
-        word_alignment=args.json,
-        nbest=args.nbest,
-    ):
-        yield b"".join(
-            _json_line(each.as_json()) if args.json else f"{each.text}\n".encode() for each in translations
-        )
-
-
-def _json_line(record: dict[str, Any]) -> bytes:
-    return f"{json.dumps(record, ensure_ascii=False)}\n".encode()
 
 
 def _write(parts: Iterator[bytes], output: Path | None) -> None:

@@ -15,10 +15,11 @@ from starlette.exceptions import HTTPException
 
 from docctx.core.languages import base_language, varieties_of
 from docctx.errors import OptionError
+from docctx_runtime.chunks import Lines
 from docctx_runtime.server.batching import Batcher
 from docctx_runtime.server.limits import MOST_LINES
 from docctx_runtime.stages.segment import WORDS, Hypothesis, Retry, Segment, Translation, Unit
-from docctx_runtime.translator import Lines, Model, Text, Translator
+from docctx_runtime.translator import Model, Text, Translator
 
 if TYPE_CHECKING:
     from docctx_runtime.consistency.search.prefixes import Prefixes
@@ -35,10 +36,8 @@ class ServedModel(Model):
     ) -> None:
         super().__init__(folder, device, workers)
         self.name, self.batcher = name, Batcher(*self.engine.capacity, observe)
-        options = self.preprocessor.pipeline.options
-        # spaCy and Stanza cannot be used by two threads at once.
-        is_built_in = (options.analyser, options.resolver) == ("lite", "builtin")
-        self.annotating: AbstractContextManager[Any] = nullcontext() if is_built_in else Lock()
+        is_thread_safe = self.preprocessor.pipeline.is_thread_safe
+        self.annotating: AbstractContextManager[Any] = nullcontext() if is_thread_safe else Lock()
 
     @property
     def directions(self) -> list[tuple[str, str]]:

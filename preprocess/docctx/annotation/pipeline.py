@@ -47,6 +47,11 @@ class Pipeline:
         )
 
     @property
+    def is_thread_safe(self) -> bool:
+        """spaCy and Stanza cannot be used by two threads at once."""
+        return (self.options.analyser, self.options.resolver) == ("lite", "builtin")
+
+    @property
     def reads_words(self) -> bool:
         return not all(isinstance(annotator, GivenFactor) for annotator in self.annotators.values())
 

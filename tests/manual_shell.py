@@ -158,7 +158,9 @@ def _parse(argv):
 def _parse_pip(command, *arguments):
     from pip._internal.commands import create_command
 
-    extras = [*runpy.run_path(str(ROOT / "setup.py"))["EXTRAS"], "dev"]
+    # setuptools cannot be imported after pip.
+    program = "import setup; print(*setup.EXTRAS, 'dev')"
+    extras = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
     for named in re.findall(r"\.\[(.+?)\]", " ".join(create_command(command).parse_args(list(arguments))[1])):
         assert set(named.split(",")) <= set(extras), named
 

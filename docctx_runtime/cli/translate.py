@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from docctx.cli.arguments import (
     add_direction_arguments,
@@ -100,7 +101,7 @@ def _outputs(jobs: Sequence[Job], args: Namespace) -> Iterator[Iterator[Iterator
     """For each job, the parts of its output."""
     from docctx_runtime.translator import Translator
 
-    settings = {name: getattr(args, name) for name in SETTINGS}
+    settings: dict[str, Any] = {name: getattr(args, name) for name in SETTINGS}
     with consistency_settings(args) if args.consistency or any_given(args) else nullcontext(False) as chosen:
         settings |= {"source": args.source_lang, "target": args.target_lang, "consistency": chosen}
         if not args.dask:

@@ -101,7 +101,7 @@ def _outputs(jobs: Sequence[Job], args: Namespace) -> Iterator[Iterator[Iterator
     """For each job, the parts of its output."""
     from docctx_runtime.translator import Translator
 
-    settings: dict[str, Any] = {name: getattr(args, name) for name in SETTINGS}
+    settings = {name: getattr(args, name) for name in SETTINGS}
     with consistency_settings(args) if args.consistency or any_given(args) else nullcontext(False) as chosen:
         settings |= {"source": args.source_lang, "target": args.target_lang, "consistency": chosen}
         if not args.dask:
@@ -111,7 +111,8 @@ def _outputs(jobs: Sequence[Job], args: Namespace) -> Iterator[Iterator[Iterator
         from docctx_runtime.cluster import connect
 
         # This one decodes nothing. It checks the options, and knows how to read and cut the input.
-        reader = Translator(args.model, **settings | {"device": "cpu", "workers": 1})
+        on_one_core: dict[str, Any] = {"device": "cpu", "workers": 1}
+        reader = Translator(args.model, **settings | on_one_core)
         with connect(args.dask, args.model, settings) as cluster:
             buffer_size = cluster.buffer_size()
             yield cluster.outputs(tasks(reader, job, args, buffer_size) for job in jobs)

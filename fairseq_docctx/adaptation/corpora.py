@@ -17,7 +17,7 @@ from docctx_runtime.translator import Translator
 
 logger = logging.getLogger(__name__)
 
-CHUNK = 256
+CHUNK, LINES_TO_MEASURE = 256, 2000
 QUOTE, QUOTATIONS_AMONG = re.compile(r'["“„«「]'), 10
 """Quotations to rehearse are looked for among so many times as many lines as are wanted."""
 MOST_HELD_OUT = 0.1
@@ -61,14 +61,31 @@ def share_out(sets: Sequence[ParallelFiles], lines: int) -> dict[str, int]:
     return share_among(training, sizes, lines)
 
 
-def share_among(sets: Sequence[ParallelFiles], sizes: Mapping[str, int], lines: int) -> dict[str, int]:
-    """The sets get equal shares of the lines, and a small one passes on the rest."""
-    shares = {}
-    for number, files in enumerate(sorted(sets, key=lambda files: sizes[files.name])):
-        directions = len(files.pairs)
-        shares[files.name] = min(sizes[files.name], max(1, lines // (len(sets) - number) // directions))
+def share_among(
+    sets: Sequence[ParallelFiles],
+    sizes: Mapping[str, int],
+    lines: int,
+    claims: Mapping[str, float] | None = None,
+) -> dict[str, int]:
+    """The sets share the lines equally, or in proportion to their `claims`. A small one passes on the rest."""
+    waiting, shares = {files.name: claims[files.name] if claims else 1 for files in sets}, {}
+    for files in sorted(sets, key=lambda files: sizes[files.name] / waiting[files.name]):
+        directions, claimed = len(files.pairs), sum(waiting.values())
+        share = round(lines * waiting.pop(files.name) / claimed) // directions
+        shares[files.name] = min(sizes[files.name], max(1, share))
         lines -= shares[files.name] * directions
     return shares
+
+
+def share_time(sets: Sequence[ParallelFiles], sizes: Mapping[str, int], lines: int) -> dict[str, int]:
+    """Each set gets about the same training time, so one with short lines gets more of them."""
+    claims = {}
+    for files in sets:
+        lengths = [
+            len(line.text.encode()) for row in first_rows(files, LINES_TO_MEASURE) for line in row.lines
+        ]
+        claims[files.name] = (1 + len(lengths)) / (1 + sum(lengths))
+    return share_among(sets, sizes, lines, claims)
 
 
 def weights_for(

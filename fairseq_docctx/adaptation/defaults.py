@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from docctx.annotation import formality
+from docctx.annotation.coref.gender import DETERMINERS
 from docctx.core.languages import base_language
 from docctx.core.workers import core_count
 from docctx.corpus.folder import ParallelFiles
@@ -25,9 +26,9 @@ LINES_TO_JUDGE_BY = 50_000
 OPERATIONS_A_SECOND = {"fp32 core": 1e11, "bf16 core": 3e11, "gpu": 2e14}
 OPERATIONS_A_LINE_AND_WEIGHT = 120
 """Six for each of twenty subwords. With the rates above it errs towards more lines than there is time for."""
-CONTEXT_COST = 2
-"""How many times as long a line takes to train on, with target context."""
-PREPARED_LINES_A_SECOND = {"annotated": 1000, "plain": 2000}
+CONTEXT_COST = 4
+"""How many times as long a line takes to train on, if it is chosen for its target context."""
+PREPARED_LINES_A_SECOND = {"annotated": 500, "plain": 2000}
 """On one core."""
 PREPARATION_SHARE = 0.05
 """Of the time."""
@@ -48,6 +49,7 @@ def best_annotation(base: Preprocessor, sets: Sequence[ParallelFiles]) -> dict[s
     chosen: dict[str, Any] = {}
     if any(_has_context(files) for files in training):
         chosen["target_context"] = TARGET_CONTEXT
+        chosen |= {"coref": "gender"} if _can_mark_gender(training) else {}
     else:
         logger.info("no training file has documents, so the model will not learn to read context")
     return chosen | ({"formality": True} if _has_both_registers(training) else {})
@@ -56,6 +58,12 @@ def best_annotation(base: Preprocessor, sets: Sequence[ParallelFiles]) -> dict[s
 def _has_context(files: ParallelFiles) -> bool:
     rows = first_rows(files, LINES_TO_JUDGE_BY)
     return any(row.new_document is None and not row.is_blank for row in rows)
+
+
+def _can_mark_gender(training: Sequence[ParallelFiles]) -> bool:
+    """The built-in resolver reads only English, and the genders are learnt from a target's determiners."""
+    pairs = [tuple(map(base_language, pair)) for files in training for pair in files.pairs]
+    return all(source == "en" for source, _ in pairs) and any(target in DETERMINERS for _, target in pairs)
 
 
 def _has_both_registers(training: Sequence[ParallelFiles]) -> bool:

@@ -130,8 +130,8 @@ class _Steps:
         if not self._progress.has_finished("train"):
             self._training_seconds()  # Too few minutes are refused before preparing, not after.
         sets = [files for files in found if files.name in shares]
-        drawn = corpora.share_among(sets, shares, epoch)
-        own = step("rehearse", lambda: self._rehearse(sets, shares, drawn))
+        drawn = corpora.share_time(sets, shares, epoch)
+        own = step("rehearse", lambda: self._rehearse(sets, shares, sum(drawn.values())))
         step("prepare", lambda: self._prepare(like, [*parallel, own], synthetic, shares, annotation))
         self._training_options = defaults.training_options(
             self._weights, corpora.weights_for(sets, shares, drawn)
@@ -187,14 +187,12 @@ class _Steps:
         seconds = self._progress.seconds_left
         return defaults.trainable_lines(self._weights, seconds), seconds
 
-    def _rehearse(
-        self, sets: Sequence[ParallelFiles], read: Mapping[str, int], drawn: Mapping[str, int]
-    ) -> str:
+    def _rehearse(self, sets: Sequence[ParallelFiles], read: Mapping[str, int], epoch: int) -> str:
         """A corpus of the model's own translations. Training on them too keeps it from forgetting."""
         model, folder = Model(self._base / "model"), self._folder.resolve() / REHEARSAL
         pairs = [pair for pair in self._pairs if any(pair in files.pairs for files in sets)]
         seconds = REHEARSAL_SHARE * self._progress.seconds_left / len(pairs)
-        counts = {name: math.ceil(MOST_REHEARSED * count) for name, count in drawn.items()}
+        counts = corpora.share_among(sets, read, math.ceil(MOST_REHEARSED * epoch))
         for pair in pairs:
             logger.info(
                 "translating training lines into %s with the model as it is, for at most %.0f s",

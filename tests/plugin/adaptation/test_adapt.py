@@ -7,8 +7,10 @@ import pytest
 
 from commands import attempt, prepare, run, shell_environment, write_files
 from docctx.encoding.databin import DataBin
+from docctx.options import AnnotationOptions
 from docctx_runtime.translator import Translator
-from fairseq_docctx.adaptation.corpora import choose_tests, read_corpora, share_out
+from fairseq_docctx.adaptation.corpora import choose_tests, read_corpora, share_out, share_time
+from fairseq_docctx.adaptation.defaults import best_annotation
 
 PAIR = [("en", "de")]
 
@@ -98,6 +100,33 @@ def test_a_small_corpus_passes_on_its_share_and_whole_documents_are_held_out(tmp
         (881, [*"ABC"]),
         (89, [*"ABC"]),
     ]
+
+
+def test_corpora_get_equal_time_so_short_lines_get_a_larger_share(tmp_path):
+    folders = [
+        write_files(tmp_path / name, train_en=f"{line}\n" * 2000, train_de=f"{line}\n" * 2000)
+        for name, line in (("speeches", "a" * 90), ("subtitles", "a" * 30))
+    ]
+    sets = read_corpora(folders, PAIR, ())
+    shares = share_time(sets, {"speeches/train": 2000, "subtitles/train": 2000}, 1000)
+    assert shares == pytest.approx({"speeches/train": 250, "subtitles/train": 750}, abs=1)
+    shares = share_time(sets, {"speeches/train": 2000, "subtitles/train": 600}, 1000)
+    assert shares == {"speeches/train": 400, "subtitles/train": 600}
+
+
+@pytest.mark.parametrize(
+    ("pairs", "text", "chosen"),
+    [
+        ([("en", "de")], "a\nb\n\nc\n", {"target_context": 3, "coref": "gender"}),
+        ([("en", "fi")], "a\nb\n\nc\n", {"target_context": 3}),
+        ([("en", "de"), ("de", "en")], "a\nb\n\nc\n", {"target_context": 3}),
+        ([("en", "de")], "a\nb\nc\n", {}),
+    ],
+)
+def test_the_default_annotation_is_what_the_languages_and_the_text_allow(tmp_path, pairs, text, chosen):
+    write_files(tmp_path, train_en=text, train_de=text, train_fi=text)
+    base = SimpleNamespace(pipeline=SimpleNamespace(options=AnnotationOptions()))
+    assert best_annotation(base, read_corpora([tmp_path], pairs, ())) == chosen
 
 
 def test_each_training_set_of_a_corpus_has_its_own_share_and_held_out_lines(tmp_path):

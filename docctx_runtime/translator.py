@@ -42,11 +42,13 @@ Text = Iterable[str | Sentence | Unit]
 class Model:
     """An exported model in memory. Translators for several directions can share one."""
 
+    uses_shortlist = True
+
     def __init__(
         self, folder: str | os.PathLike[str], device: str = "auto", workers: int | None = None
     ) -> None:
         self.folder = Path(folder)
-        self.description = read_description(self.folder)
+        self.description = read_description(self.folder, self.uses_shortlist)
         self.preprocessor = Preprocessor.load(self.folder)
         self.engine = Engine(self.folder, self.description, self.preprocessor.vocabulary, device, workers)
         self._resources: dict[tuple[str, str], Resources] = {}

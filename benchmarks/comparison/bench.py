@@ -48,6 +48,11 @@ class Bench:
         place = ("--corpus", corpus, "--pairs", pair, "--destdir", databin)
         return databin, self.run("docctx-prepare", *place, *options)
 
+    def export(self, name: str, databin: Path, checkpoint: Path, *options: str) -> Path:
+        folder = self.folder / name
+        self.run("docctx-export", databin, "--path", checkpoint, "--destdir", folder, *options)
+        return folder
+
     @cached_property
     def peers(self) -> Path:
         """The peers' commands. Their environment sees ours, so that everything runs on one torch."""

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from comparison.bench import Bench
 from comparison.corpora import write_lines
+from comparison.peer_data import PeerData, write_stream
 from comparison.process import Run
 from docctx.core.lines import read_lines
+from docctx_runtime.engine.exported import ENGINE, token_names
 
 HYPOTHESIS = r"^D-(\d+)\t\S+\t(.*)"
 
@@ -40,14 +42,32 @@ def program(run: Run, decode: Callable[[str], str] = str) -> Decoded:
     )
 
 
-def docctx_translate(bench: Bench, model: Path, corpus: Path) -> Decoded:
+def ctranslate2_defaults(bench: Bench, float32: Path, data: PeerData, beam: int) -> Decoded:
+    databin, names = data.databin, token_names(len(data.names))
+    source = write_stream(bench.folder / "test.ids", databin.source(databin.sets[0], "en"), names)
+    run = bench.program("ctranslate2_defaults", float32 / ENGINE, source, beam)
+    ids, tokenizer = {name: index for index, name in enumerate(names)}, databin.preprocessor.vocabulary.source
+    return program(run, lambda line: tokenizer.decode(map(ids.__getitem__, line.split())))
+
+
+def identical(one: Decoded, other: Decoded) -> float:
+    return 100 * sum(a == b for a, b in zip(one.texts, other.texts, strict=True)) / len(one.texts)
+
+
+def docctx_translate(bench: Bench, model: Path, corpus: Path, *options: object) -> Decoded:
     """Start-up is the time to translate a file of one line."""
     one_line = write_lines(bench.folder / "one-line.en", [next(iter(read_lines(corpus / "test.en")))])
     startup = min(
         bench.run("docctx-translate", model, "--device=cpu", one_line).output[0][0] for _ in range(2)
     )
     lines = bench.run(
-        "docctx-translate", model, "--device=cpu", "--docids", corpus / "test.docids", corpus / "test.en"
+        "docctx-translate",
+        model,
+        "--device=cpu",
+        "--docids",
+        corpus / "test.docids",
+        corpus / "test.en",
+        *options,
     ).output
     return Decoded(
         [text for _, text in lines], (len(lines) - 1) / (lines[-1][0] - startup), startup, lines[0][0]

@@ -7,10 +7,10 @@ from comparison import decoders
 from comparison.bench import BENCHMARKS, OUR_TASK, Bench
 from comparison.corpora import first_lines, write_lines
 from comparison.decoders import Decoded
-from comparison.peer_data import PeerData, write_stream
+from comparison.peer_data import PeerData
 from docctx.core.lines import read_lines
 from docctx.encoding.lengths import SLACK
-from docctx_runtime.engine.exported import ENGINE, read_description, token_names
+from docctx_runtime.engine.exported import read_description
 from docctx_runtime.evaluation.bleu import bleu_for
 
 DIRECTION = ("-s", "en", "-t", "fr", "--beam", 5, "--cpu")
@@ -36,8 +36,8 @@ class Comparison:
         self.references = list(read_lines(self.corpus / "test.fr"))
         test_bin, _ = bench.prepare(self.corpus, "bin", "--like", databin)
         self.data = PeerData(bench, test_bin)
-        self.int8 = self._export("int8", *self.model)
-        self.float32 = self._export("float32", *self.model, "--quantization", "float32")
+        self.int8 = self.bench.export("int8", *self.model)
+        self.float32 = self.bench.export("float32", *self.model, "--quantization", "float32")
         stock_bin, converted = self.data.stock_bin(), bench.folder / "stock.pt"
         bench.program("stock_checkpoint", databin, checkpoint, stock_bin, converted)
         # Our length limit, so that a loop costs stock little more. It applies that of a batch's longest line.
@@ -67,12 +67,12 @@ class Comparison:
         self._row("our fairseq-generate", generated, stock)
         run = bench.run("fairseq-interactive", *self.ours, "--input", self.corpus / "test.en")
         self._row("our fairseq-interactive", decoders.interactive(run), stock)
-        engine = self._ctranslate2()
+        engine = decoders.ctranslate2_defaults(bench, self.float32, self.data, 5)
         self._row("CTranslate2's defaults, float32, batch 32", engine, stock)
         models = {"float32": self.float32, "default": self.int8}
-        models["--shortlist"] = self._export("shortlist", *self.model, "--shortlist")
+        models["--shortlist"] = self.bench.export("shortlist", *self.model, "--shortlist")
         if bench.args.annotated:
-            models["annotated"] = self._export("annotated", *bench.args.annotated)
+            models["annotated"] = self.bench.export("annotated", *bench.args.annotated)
         results = {}
         for name, model in models.items():
             results[name] = decoders.docctx_translate(bench, model, self.corpus)
@@ -83,7 +83,7 @@ class Comparison:
         for name in ("default", "--shortlist"):
             bench.report.row(f"{name} export, times CTranslate2's defaults", results[name].rate / engine.rate)
         bench.report.row(
-            "float32 export, % as our fairseq-generate", _identical(results["float32"], generated)
+            "float32 export, % as our fairseq-generate", decoders.identical(results["float32"], generated)
         )
         if "annotated" in results:
             share = 100 * results["annotated"].rate / results["default"].rate
@@ -107,27 +107,8 @@ class Comparison:
             run = bench.program("single_sentences", model, text)
             self._row(f"Translator, {name} export", decoders.program(run), stock)
 
-    def _export(self, name: str, databin: Path, checkpoint: Path, *options: str) -> Path:
-        folder = self.bench.folder / name
-        self.bench.run("docctx-export", databin, "--path", checkpoint, "--destdir", folder, *options)
-        return folder
-
-    def _ctranslate2(self) -> Decoded:
-        databin, names = self.data.databin, token_names(len(self.data.names))
-        source = write_stream(self.bench.folder / "test.ids", databin.source(databin.sets[0], "en"), names)
-        run = self.bench.program("ctranslate2_defaults", self.float32 / ENGINE, source)
-        ids, pieces = (
-            {name: index for index, name in enumerate(names)},
-            databin.preprocessor.vocabulary.source,
-        )
-        return decoders.program(run, lambda line: pieces.decode(map(ids.__getitem__, line.split())))
-
     def _row(self, label: str, decoded: Decoded, stock: Decoded, same_weights: bool = True) -> None:
         bleu = bleu_for("fr").corpus_score(decoded.texts, [self.references[: len(decoded.texts)]]).score
-        same = _identical(decoded, stock) if same_weights else None
+        same = decoders.identical(decoded, stock) if same_weights else None
         times = decoded.startup, decoded.first_output
         self.bench.report.row(label, decoded.rate, decoded.rate / stock.rate, same, bleu, *times)
-
-
-def _identical(one: Decoded, other: Decoded) -> float:
-    return 100 * sum(a == b for a, b in zip(one.texts, other.texts, strict=True)) / len(one.texts)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakSet
@@ -29,6 +29,8 @@ CPU_BATCH, GPU_BATCH = 16, 128
 SHORTLIST_BATCH = 6
 """A batch searches the union of its sentences' shortlists."""
 BATCH_TOKENS_PER_SENTENCE = 64
+FEWEST_BATCHES_TO_GROUP = 4
+"""With fewer, one more batch would cost too much of the time."""
 SCORED_TOKENS = 1024
 SUBMITTED_TOKENS = 200_000
 """A token that waits in the engine takes nearly a kilobyte. Only very long lines or documents have more."""
@@ -258,21 +260,9 @@ class Engine:
         ]
 
     def _batches(self, sources: Sequence[Ids], size: int | None) -> list[list[int]]:
-        """Longest first, so that the workers finish together."""
         workers, full = self.capacity
         size = size or min(full, -(-len(sources) // workers))
-        batches: list[list[int]] = []
-        for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
-            last = batches[-1] if batches else None
-            if (
-                last
-                and len(last) < size
-                and len(last) * len(sources[last[0]]) < size * BATCH_TOKENS_PER_SENTENCE
-            ):
-                last.append(index)
-            else:
-                batches.append([index])
-        return batches
+        return length_batches(list(map(len, sources)), size, unpadded=self._on_cpu)
 
     def _output(
         self,
@@ -315,6 +305,31 @@ class Engine:
             if self._layout is ContextLayout.AFTER
             else tokens
         )
+
+
+def length_batches(lengths: Sequence[int], size: int, unpadded: bool) -> list[list[int]]:
+    """The indices of at most `size` sentences each. The longest come first, so that the workers finish together.
+
+    Padding changes how attention is rounded, and with int8 that can change a word. With `unpadded`, a length
+    that fills half a batch gets batches of its own, whose translations are exactly those of single sentences.
+    """
+    own: list[list[int]] = []
+    mixed: list[list[int]] = []
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    for length, group in groupby(order, lengths.__getitem__):
+        indices = list(group)
+        room = min(size, -(-size * BATCH_TOKENS_PER_SENTENCE // max(1, length)))
+        if unpadded and len(lengths) > FEWEST_BATCHES_TO_GROUP * size and 2 * len(indices) >= size:
+            count = -(-len(indices) // room)
+            own += [indices[number::count] for number in range(count)]
+            continue
+        for index in indices:
+            last = mixed[-1] if mixed else []
+            if 0 < len(last) < size and len(last) * lengths[last[0]] < size * BATCH_TOKENS_PER_SENTENCE:
+                last.append(index)
+            else:
+                mixed.append([index])
+    return sorted([*own, *mixed], key=lambda batch: -lengths[batch[0]])
 
 
 _ENGINES: WeakSet[Engine] = WeakSet()

@@ -38,14 +38,14 @@ def write_description(folder: Path, lengths: TrainedLengths, quantization: str) 
     )
 
 
-def read_description(folder: Path) -> Description:
+def read_description(folder: Path, uses_shortlist: bool = True) -> Description:
     """It also checks the files that CTranslate2 is about to read."""
     stored = read_json(folder / DESCRIPTION, KIND, VERSION, {"lengths": TrainedLengths, "quantization": str})
     Inventory(folder).check(DESCRIPTION, ENGINE)
     lengths = TrainedLengths(**stored["lengths"])
     if min(lengths.source, lengths.output_percent) < 1:
         raise InputError(f"{folder / DESCRIPTION} is damaged; copy or export the model again")
-    return Description(lengths, stored["quantization"], (folder / SHORTLIST).exists())
+    return Description(lengths, stored["quantization"], uses_shortlist and (folder / SHORTLIST).exists())
 
 
 def write_shortlist(folder: Path, candidates: Iterable[tuple[int | None, Ids]]) -> None:

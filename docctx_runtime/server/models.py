@@ -31,6 +31,8 @@ ARGOS_CODES = {"pb": "pt_br", "zt": "zh_hant"}
 
 
 class ServedModel(Model):
+    uses_shortlist = False  # A batch shares one, so a client's words would change another's translation.
+
     def __init__(
         self, folder: Path, name: str, device: str, workers: int | None, observe: Callable[[int], object]
     ) -> None:

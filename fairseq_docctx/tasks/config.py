@@ -21,8 +21,7 @@ InputFormat: Any = ChoiceEnum(["text", "factored"])
 OptionalText = Optional[str]  # noqa: UP045  fairseq's parser does not know `str | None`.
 OptionalNumber = Optional[int]  # noqa: UP045
 SOURCE_CONTEXT_DROPOUT, TARGET_CONTEXT_DROPOUT = 0.5, 0.15
-UPDATES_WITHOUT_CONTEXT = 2000
-"""In a run that has no --max-update."""
+FEWEST_UPDATES_WITH_CONTEXT, MOST_UPDATES_WITHOUT_CONTEXT = 1000, 2000
 
 
 @dataclass
@@ -48,7 +47,7 @@ class TranslationConfig(FairseqDataclass):
     )
     updates_without_context: int = option(
         -1,
-        "learn from sentences alone first (default: half of --max-update, with --context and from scratch)",
+        "learn from sentences alone first (default: half of a --max-update of 2,000 or more, up to 2,000)",
     )
     coword_dropout: float = option(
         0.1, "the share of a sentence's subwords hidden when it has target context"
@@ -99,6 +98,9 @@ class TranslationConfig(FairseqDataclass):
     train_subset: str = II("dataset.train_subset")
     disable_validation: bool = II("dataset.disable_validation")
     max_update: Any = II("optimization.max_update")
+    max_epoch: Any = II("optimization.max_epoch")
+    stop_time_hours: Any = II("optimization.stop_time_hours")
+    patience: Any = II("checkpoint.patience")
     max_tokens: OptionalNumber = II("dataset.max_tokens")
     ddp_backend: str = II("distributed_training.ddp_backend")
     fp16: bool = II("common.fp16")
@@ -147,7 +149,11 @@ def updates_without_context(cfg: TranslationConfig, layout: ContextLayout) -> in
         return 0
     if cfg.updates_without_context >= 0:
         return cfg.updates_without_context
-    return 0 if cfg.finetune_from_model else cfg.max_update // 2 or UPDATES_WITHOUT_CONTEXT
+    # A run that may end early could end before it has seen any context.
+    if cfg.finetune_from_model or cfg.max_epoch or cfg.stop_time_hours or cfg.patience > 0:
+        return 0
+    half = cfg.max_update // 2
+    return min(half, MOST_UPDATES_WITHOUT_CONTEXT) if half >= FEWEST_UPDATES_WITH_CONTEXT else 0
 
 
 def sampling(cfg: TranslationConfig, has_target_context: bool) -> Sampling:

@@ -10,11 +10,12 @@ from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from omegaconf import OmegaConf
 
 from commands import PLUGIN, ROOT, attempt, generate, interactive, prepare, run, shell, train, write_files
+from docctx.encoding.vocabulary import ContextLayout
 from docctx.errors import OptionError
 from fairseq_docctx.checkpoints.files import read_checkpoint
 from fairseq_docctx.kernels.attention import ARGUMENTS
 from fairseq_docctx.kernels.hardware import has_operator
-from fairseq_docctx.tasks.config import TranslationConfig, autocast_type
+from fairseq_docctx.tasks.config import TranslationConfig, autocast_type, updates_without_context
 
 SAMPLE = ROOT / "tests/samples/0.2.0"
 BIN, CHECKPOINT = SAMPLE / "bin", SAMPLE / "checkpoint_last.pt"
@@ -232,3 +233,26 @@ def test_tensorboard_gets_the_curves_of_training_and_validation(toy_corpus, tmp_
     assert [point.value for point in training.Scalars("loss")] == pytest.approx(losses, abs=1e-3)
     assert len(losses) == 2 and {"lr", "wps"} <= set(training.Tags()["scalars"])
     assert {"bleu", "mean_loss", "bleu_en-de", "loss_en-de"} <= set(validation.Tags()["scalars"])
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"max_update": 2500}, 1250),
+        ({"max_update": 100_000}, 2000),
+        ({"max_update": 700}, 0),
+        ({"max_update": 100_000, "patience": 3}, 0),
+        ({"max_update": 100_000, "stop_time_hours": 1.0}, 0),
+        ({"max_update": 100_000, "finetune_from_model": "base.pt"}, 0),
+        ({"max_epoch": 3, "updates_without_context": 500}, 500),
+    ],
+)
+def test_only_a_run_that_is_sure_to_reach_its_context_begins_without_it(given, expected):
+    unset = {
+        "max_update": 0,
+        "max_epoch": 0,
+        "stop_time_hours": 0.0,
+        "patience": -1,
+        "finetune_from_model": None,
+    }
+    assert updates_without_context(TranslationConfig(**unset | given), ContextLayout.AFTER) == expected

@@ -97,7 +97,9 @@ class UnknownFiller:
         for length in range(len(word), shortest - 1, -1):
             for candidate in candidates:
                 stem = candidate[:length]
-                if any(form in self._dictionary for form in (stem, stem.lower(), stem.capitalize())):
+                # The French dictionary has most words with the ligature written out.
+                forms = stem, stem.lower(), stem.capitalize(), stem.lower().replace("œ", "oe")
+                if any(form in self._dictionary for form in forms):
                     return candidate
         return None
 

@@ -286,7 +286,7 @@ class _Steps:
             save_dir,
         ]
         command += ["--stop-time-hours", f"{seconds / 3600:.5f}", "--no-epoch-checkpoints"]
-        saving, logging_interval = (2000, 200) if torch.cuda.device_count() else (100, 10)
+        saving, logging_interval = (2000, 200) if torch.cuda.device_count() else (250, 10)
         command += [
             "--save-interval-updates",
             saving,

@@ -64,6 +64,13 @@ def test_the_dictionary_fills_a_word_that_the_source_lacks(translate, word):
     assert (result.text, result.warnings) == (f"Die Leute sagen {word} zum Teil.", [])
 
 
+@pytest.mark.parametrize("word", ["vœux", "nœuds", "manœuvres"])
+def test_a_ligature_is_found_where_the_dictionary_writes_it_out(tmp_path, word):
+    filler = UnknownFiller(FAMILIES["t5"](tmp_path)[0].target, "fr")
+    written = f"Voici nos {word}."
+    assert filler(Segment(1, Sentence("Here.")), written.replace("œ", UNKNOWN)) == (written, [])
+
+
 def test_a_word_that_bpe_spells_with_spaces_is_copied_whole(tmp_path):
     target = FAMILIES["fairseq-subword_nmt"](tmp_path)[0].target
     spelt = target.decode(target.encode(["Die Uhr von Muñoz."]).rows[:, 0].tolist(), UNKNOWN)

@@ -318,18 +318,21 @@ def length_batches(lengths: Sequence[int], size: int, unpadded: bool) -> list[li
     order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
     for length, group in groupby(order, lengths.__getitem__):
         indices = list(group)
-        room = min(size, -(-size * BATCH_TOKENS_PER_SENTENCE // max(1, length)))
         if unpadded and len(lengths) > FEWEST_BATCHES_TO_GROUP * size and 2 * len(indices) >= size:
-            count = -(-len(indices) // room)
+            count = -(-len(indices) // _room(size, length))
             own += [indices[number::count] for number in range(count)]
             continue
         for index in indices:
-            last = mixed[-1] if mixed else []
-            if 0 < len(last) < size and len(last) * lengths[last[0]] < size * BATCH_TOKENS_PER_SENTENCE:
-                last.append(index)
+            if mixed and len(mixed[-1]) < _room(size, lengths[mixed[-1][0]]):
+                mixed[-1].append(index)
             else:
                 mixed.append([index])
     return sorted([*own, *mixed], key=lambda batch: -lengths[batch[0]])
+
+
+def _room(size: int, length: int) -> int:
+    """How many sentences of this length a batch holds."""
+    return min(size, -(-size * BATCH_TOKENS_PER_SENTENCE // max(1, length)))
 
 
 _ENGINES: WeakSet[Engine] = WeakSet()
